@@ -1,0 +1,1 @@
+"""What a trained map says about its rows, as plain functions on arrays and frames."""

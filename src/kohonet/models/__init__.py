@@ -1,0 +1,1 @@
+"""The estimators, a family per file, and how they are saved."""

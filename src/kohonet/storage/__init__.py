@@ -1,0 +1,1 @@
+"""File formats for models. They take plain data, never estimators."""

@@ -1,0 +1,1 @@
+"""From a file to a typed frame to a numeric matrix, and back to original units."""

@@ -1,0 +1,1 @@
+"""The winner search, the training loops, and the places where rows live."""

@@ -1,0 +1,1 @@
+"""Pictures of a map: plots and the HTML report. They take plain data, never estimators."""
