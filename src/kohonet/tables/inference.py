@@ -1,0 +1,171 @@
+"""Guessing what kind of thing a column holds."""
+
+import re
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from kohonet.tables.categories import MAX_CATEGORIES, OTHER, choose_categories, count_categories
+from kohonet.tables.columns import Column, missing_spellings
+from kohonet.tables.dates import MICROSECONDS_A_DAY, is_date, parse_dates
+from kohonet.tables.frames import as_text, spread
+from kohonet.tables.numerals import parse_numbers
+
+_SAMPLE_SIZE = 2000
+_MAX_STRAY_SHARE = 0.2
+_MIN_NAMED_SHARE = 0.1  # with less in its common values, a column only tells rows apart
+_CODE_WORDS = {"id", "uid", "uuid", "guid", "zip", "zipcode", "postcode", "phone", "ssn", "iban", "sku"}
+_KEY_WORDS = {"no", "nr", "number", "key", "code", "index", "idx", "row", "rowid", "customerid", "userid"}
+_PERSONAL_WORDS = {"name", "surname", "email", "mail", "address", "user", "username", "customer"}
+
+
+def infer_column(cells: pl.Series, declared: str | None = None) -> Column:
+    """The kind of a column, with its categories. `declared` is "number" or "category" if the user has said so."""
+    present = _without_gaps(cells)
+    if present.is_empty():
+        return Column(cells.name, "empty")
+    if declared == "category" or cells.dtype in (pl.Categorical, pl.Enum, pl.Boolean):
+        return _infer_words(as_text(present), declared=declared == "category")
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return _infer_dates(present)
+    if cells.dtype.is_numeric() or cells.dtype.is_temporal():
+        return _infer_numbers(present, declared=declared == "number")
+    if cells.dtype != pl.String:
+        return Column(cells.name, "text")
+    return _infer_text(present, declared=declared == "number")
+
+
+def text_kind(cells: pl.Series) -> str:
+    """Whether text without nulls spells a "number", a "date" or "words", or is "empty"."""
+    sample = spread(cells, _SAMPLE_SIZE)
+    if sample.cast(pl.Float64, strict=False).is_finite().sum() < len(sample):
+        sample = sample.filter(~sample.is_in(missing_spellings(sample)))
+        if len(sample) < min(len(cells), _SAMPLE_SIZE) / 10:
+            sample = spread(cells.filter(~cells.is_in(missing_spellings(cells))), _SAMPLE_SIZE)
+    if sample.is_empty():
+        return "empty"
+    few = spread(sample, 50)
+    with_digits = [cell for cell in few if re.search(r"\d", cell)]
+    if 2 * len(with_digits) < len(few):
+        return "words"
+    if sample.str.contains(r"^\s*0[0-9]+\s*$").any():
+        return "words"
+    if _mostly(parse_numbers(sample), sample):
+        return "date" if all(len(cell) == 8 and is_date(cell) for cell in few) else "number"
+    if 2 * sum(map(is_date, with_digits)) < len(few):
+        return "words"
+    return "date" if _mostly(_either_order(sample), sample) else "words"
+
+
+def typed_numbers(cells: pl.Series) -> pl.Series:
+    """A column of any numeric type as Float64, with durations and times of day in seconds."""
+    if cells.dtype in (pl.Duration, pl.Time):
+        return cells.cast(pl.Duration("us")).to_physical() / 1e6
+    return cells.cast(pl.Float64)
+
+
+def _without_gaps(cells: pl.Series) -> pl.Series:
+    return (cells.drop_nans() if cells.dtype.is_float() else cells).drop_nulls()
+
+
+def _either_order(cells: pl.Series) -> pl.Series:
+    moments = parse_dates(cells, "dmy")
+    return moments.fill_null(parse_dates(cells, "mdy")) if moments.has_nulls() else moments
+
+
+def _mostly(values: pl.Series, cells: pl.Series) -> bool:
+    """Whether the cells that could not be read are a few strays, and not part of a list such as 1, 2, 3, 4+."""
+    n_strays = values.null_count()
+    if n_strays == 0:
+        return True
+    if n_strays == 1 and len(values) >= 3:
+        return True
+    few_values = values.n_unique() <= min(10, len(values) / 10)
+    if few_values and cells.filter(values.is_null()).str.contains(r"\d").sum() >= max(2, len(values) / 50):
+        return False
+    words_repeat = cells.filter(values.is_null()).n_unique() <= 3 and not few_values
+    return n_strays <= (0.5 if words_repeat and values.n_unique() > 10 else _MAX_STRAY_SHARE) * len(values)
+
+
+def _infer_text(cells: pl.Series, declared: bool) -> Column:
+    kind = "number" if declared else text_kind(cells)
+    if kind in ("words", "empty"):
+        return _infer_words(cells)
+    read: Any = parse_numbers if kind == "number" else _either_order
+    values = _without_gaps(read(spread(cells, _SAMPLE_SIZE)))
+    if kind == "date":
+        return _infer_dates(values if values.n_unique() > 1 else read(cells).drop_nulls())
+    # A sample settles the usual case. A count of rows, or a column that looks constant, takes every cell.
+    if values.n_unique() <= 1 or (_are_whole(values.to_numpy()) and values.n_unique() > 0.9 * len(values)):
+        values = _without_gaps(read(cells))
+    if values.is_empty():
+        return Column(cells.name, "empty")
+    column = _infer_numbers(values, declared)
+    return _infer_words(cells) if column.kind == "category" else column
+
+
+def _infer_dates(moments: pl.Series) -> Column:
+    if moments.min() == moments.max():
+        return Column(moments.name, "constant")
+    return Column(moments.name, "date", whole=bool((moments.dt.epoch("us") % MICROSECONDS_A_DAY == 0).all()))
+
+
+def _infer_numbers(numbers: pl.Series, declared: bool) -> Column:
+    name = numbers.name
+    plain = numbers.dtype.is_float() or numbers.dtype in (pl.UInt8, pl.Int32, pl.Int64)
+    values = (numbers if plain else typed_numbers(numbers)).to_numpy()
+    lowest, highest = float(values.min()), float(values.max())
+    if lowest == highest and np.isfinite(lowest):
+        return Column(name, "constant")
+    whole = _are_whole(values[:100]) and _are_whole(values)
+    if whole and not declared:
+        if _is_key(name, values, highest - lowest):
+            return Column(name, "identifier")
+        if _last_word(name) in _CODE_WORDS:
+            return _infer_words(as_text(numbers))
+        if lowest > 19_000_000 and highest < 21_000_000 and all(is_date(str(int(day))) for day in values[:50]):
+            return Column(name, "date", whole=True)
+    return Column(name, "number", whole=whole)
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iu" or bool(np.all((values == np.rint(values)) & (np.abs(values) < 1e20)))
+
+
+def _is_key(name: str, values: np.ndarray, span: float) -> bool:
+    """Whether integers only tell the rows apart: all differ, and they count the rows or are named like a key."""
+    is_variable = re.fullmatch(r"[a-z]\d*", name) or _last_word(name) in ("year", "age")
+    counts_rows = span == len(values) - 1 and len(values) >= 20 and not is_variable
+    named_so = _last_word(name) in _CODE_WORDS | _KEY_WORDS or name.lower().startswith(("id_", "id ", "unnamed:"))
+    return (counts_rows or named_so) and pl.Series(values).n_unique() == len(values)
+
+
+def _last_word(name: str) -> str:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name.replace("#", " no").replace("№", " no"))
+    return words[-1].lower() if words else ""
+
+
+def _infer_words(cells: pl.Series, declared: bool = False) -> Column:
+    name = cells.name
+    sample = spread(cells, _SAMPLE_SIZE)
+    if not declared and len(sample) > 20 and sample.n_unique() > 0.95 * len(sample):
+        return _unique_to_rows(sample)
+    counts = count_categories(cells)
+    if len(counts) <= 1:
+        return Column(name, "constant" if counts else "empty")
+    categories = choose_categories(counts, declared)
+    n_named = sum(counts[label] for label in categories if label != OTHER)
+    if n_named == 0:
+        return _unique_to_rows(sample)
+    if not declared:
+        mostly_distinct = len(counts) > max(10, counts.total() / 2)
+        names_things = len(counts) > MAX_CATEGORIES and _last_word(name) in _CODE_WORDS | _PERSONAL_WORDS
+        if mostly_distinct or names_things or n_named < _MIN_NAMED_SHARE * counts.total():
+            return _unique_to_rows(sample)
+    return Column(name, "category", "trained", categories) if len(categories) > 1 else Column(name, "constant")
+
+
+def _unique_to_rows(sample: pl.Series) -> Column:
+    n_spaces = sample.str.strip_chars().str.count_matches(" ", literal=True).sum()
+    return Column(sample.name, "text" if n_spaces >= 2 * len(sample) else "identifier")

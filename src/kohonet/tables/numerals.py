@@ -1,0 +1,93 @@
+"""Numbers as people write them: either decimal mark, thousands marks, currency and percent signs."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import polars as pl
+
+OTHER_MARK = {".": ",", ",": "."}
+
+_CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|RUB|INR|CAD|AUD|BRL|PLN|SEK|NOK|DKK|CZK|UAH|MXN"
+_CURRENCY = rf"(?:US|[ACR])?\p{{Sc}}|{_CURRENCY_CODES}|zł|Kč|(?:kr|Rs|руб)\.?"  # noqa: RUF001
+_EITHER_WAY = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"  # 1,234 is a thousand and more, or one and a bit
+_MARKED = re.compile(r"\D*?(?P<digits>[\d\s'\u2019]*[.,][\d.,]*\d)(?:[eE][-+]?\d+)?\D*")
+_WITNESSES = 100
+
+
+class Marks(NamedTuple):
+    """What the cells of a column show of their decimal mark."""
+
+    decimal: str | None = None  # the mark, if some cell can be read in one way only
+    doubtful: str | None = None  # otherwise, a cell that can be read in two
+
+
+def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
+    """Text as Float64, null where it is no number. `decimal` decides only the cells that can be read in two ways."""
+    plain = cells if decimal == "." else cells.str.replace_many([",", "."], [".", "_"])
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    rest = (numbers.is_null() & cells.str.contains(r"\d")).arg_true()
+    if rest.is_empty():
+        return numbers
+    dressed = _undress(cells.gather(rest))
+    values = _read(dressed, decimal)
+    if values.has_nulls():
+        values = values.fill_null(_read(dressed, OTHER_MARK[decimal]))
+    return numbers.scatter(rest, values)
+
+
+def find_marks(cells: pl.Series) -> Marks:
+    if decimal := _vote(cells.head(_WITNESSES)):
+        return Marks(decimal)
+    marked = cells.filter(cells.str.contains("[.,][0-9]"))
+    if marked.is_empty():
+        return Marks()
+    either_way = marked.str.contains(_EITHER_WAY)
+    if decimal := _vote(marked.filter(~either_way).head(_WITNESSES)):
+        return Marks(decimal)
+    return Marks(doubtful=marked.filter(either_way)[0] if either_way.any() else None)
+
+
+def likelier_decimal(cells: pl.Series, doubtful: str) -> str:
+    """The decimal mark of a column in which every mark has three digits after it.
+
+    A comma then sets off thousands. A point does so only where many such cells stand beside bare hundreds, as in
+    850, 1.200, 13.475: decimals cut to three places would not be mixed with those, nor with nothing shorter.
+    """
+    if "," in doubtful:
+        return "."
+    has_hundreds = cells.str.contains("^[^0-9.]*[0-9]{3}[^0-9]*$").any()
+    has_bare_thousands = cells.str.contains("[0-9]{4}").any()
+    n_marked = cells.filter(cells.str.contains(_EITHER_WAY)).n_unique()
+    return "," if has_hundreds and not has_bare_thousands and n_marked >= 5 else "."
+
+
+def _vote(cells: pl.Series) -> str | None:
+    """The decimal mark of most of the first cells that show one."""
+    votes: Counter[str] = Counter()
+    for cell in cells.to_list():
+        if cell and (number := _MARKED.fullmatch(cell[:60])) and not re.match(_EITHER_WAY, cell):
+            marks = re.findall("[.,]", number["digits"])
+            votes[OTHER_MARK[marks[-1]] if marks.count(marks[-1]) > 1 else marks[-1]] += 1
+            if votes.total() == 9:
+                break
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def _undress(cells: pl.Series) -> pl.Series:
+    """Without currency or padding, with a plain minus in front, and with percent as an exponent."""
+    text = cells.str.normalize("NFKC").str.replace_all(_CURRENCY, "").str.strip_chars(" \t\r\n\0'")
+    text = text.str.replace_many(["\N{MINUS SIGN}", "\N{EN DASH}", "\N{RIGHT SINGLE QUOTATION MARK}"], ["-", "-", "'"])
+    text = text.str.replace(r"^\( *(.*?) *\)$|^(.*?) *-$|^- +(.*)$", "-${1}${2}${3}")
+    return text.str.replace(" *%$", "e-2")
+
+
+def _read(text: pl.Series, decimal: str) -> pl.Series:
+    thousands = f"[{OTHER_MARK[decimal]} ']"
+    lakhs = "(?:,[0-9]{2})*" if decimal == "." else ""
+    whole = f"(?:[0-9]*|[1-9][0-9]{{0,2}}{lakhs}(?:{thousands}[0-9]{{3}})+)"
+    well_formed = text.str.contains(f"^[-+]?{whole}(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?$")
+    plain = text.str.replace_many([OTHER_MARK[decimal], " ", "'", decimal], ["", "", "", "."])
+    return plain.cast(pl.Float64, strict=False).set(~well_formed, None)

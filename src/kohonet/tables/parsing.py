@@ -1,0 +1,124 @@
+"""Reading the cells of a table as the numbers, dates and categories that its columns are known to be."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import polars as pl
+
+from kohonet.errors import DataError
+from kohonet.tables import dates
+from kohonet.tables.categories import OTHER, parse_categories
+from kohonet.tables.columns import Column
+from kohonet.tables.frames import as_text, spread
+from kohonet.tables.inference import typed_numbers
+from kohonet.tables.numerals import OTHER_MARK, find_marks, likelier_decimal, parse_numbers
+from kohonet.tables.words import MISSING_AMONG_NUMBERS, counted, fold, quoted
+
+Pairs = list[tuple[Column, pl.Series]]
+
+
+def settle_spellings(pairs: Pairs, decimal: str | None, date_order: str | None) -> list[Column]:
+    """The columns, each with the decimal mark or date order in which these cells are to be read.
+
+    A column's own cells decide if they can. Then comes the user's choice; then the column's record, unless other
+    columns show that the table has been saved in another spelling; then what those others show.
+    """
+    settled = {column.name: column for column, _ in pairs}
+    settled |= {column.name: column for column in _settle_decimals(_as_text("number", pairs), decimal)}
+    settled |= {column.name: column for column in _settle_date_orders(_as_text("date", pairs), date_order)}
+    return list(settled.values())
+
+
+def parse_column(column: Column, cells: pl.Series, notes: list[str]) -> pl.Series:
+    """The cells as Float64, Datetime or Enum, null for gaps. What could not be read is added to `notes`."""
+    if column.kind == "category":
+        return _parse_categories(column, as_text(cells.fill_nan(None) if cells.dtype.is_float() else cells), notes)
+    if cells.dtype in (pl.Date, pl.Datetime):
+        if column.kind == "number":
+            raise DataError(f"Column {column.name!r} holds dates, where numbers were expected.")
+        return cells
+    if _is_text(cells):
+        cells = as_text(cells)
+        values = parse_numbers(cells, column.decimal or ".") if column.kind == "number" else _parse_dates(column, cells)
+    else:
+        values = typed_numbers(cells) if column.kind == "number" else dates.from_numbers(typed_numbers(cells))
+    if values.null_count() > cells.null_count():
+        _note_strays(column, cells, values, notes)
+    return values
+
+
+def _is_text(cells: pl.Series) -> bool:
+    return not (cells.dtype.is_numeric() or cells.dtype.is_temporal() or cells.dtype in (pl.Boolean, pl.Null))
+
+
+def _as_text(kind: str, pairs: Pairs) -> Pairs:
+    return [(column, as_text(cells)) for column, cells in pairs if column.kind == kind and _is_text(cells)]
+
+
+def _consensus(shown: list[str | None], recorded: list[str | None]) -> tuple[str | None, Callable[[str | None], bool]]:
+    """The spelling on which the columns that show one agree, and a test of whether a record still holds."""
+    spellings = set(filter(None, shown))
+    respelled = any(now and before and now != before for now, before in zip(shown, recorded, strict=True))
+    return spellings.pop() if len(spellings) == 1 else None, lambda record: record is not None and not respelled
+
+
+def _settle_decimals(pairs: Pairs, chosen: str | None) -> Iterable[Column]:
+    found = [find_marks(cells) for _, cells in pairs]
+    common, holds = _consensus([marks.decimal for marks in found], [column.decimal for column, _ in pairs])
+    for (column, cells), (decimal, doubtful) in zip(pairs, found, strict=True):
+        if doubtful:
+            familiar = holds(column.decimal) and set(doubtful) & set(OTHER_MARK) <= set(column.signs)
+            decimal = chosen or (column.decimal if familiar else common)
+            if decimal is None and column.decimal:
+                raise DataError(
+                    f"In column {column.name!r}, {doubtful!r} can be read in two ways, and is not written as in the "
+                    "training rows. Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
+                )
+            decimal = decimal or likelier_decimal(cells, doubtful)
+        sample = spread(cells, 2000)
+        text = "".join(sample.filter(sample.str.contains("[1-9]")).to_list()) + (doubtful or "")
+        yield replace(column, decimal=decimal, signs="".join(sign for sign in ".,%" if sign in text))
+
+
+def _settle_date_orders(pairs: Pairs, chosen: str | None) -> Iterable[Column]:
+    found = [dates.find_order(cells) for _, cells in pairs]
+    common, holds = _consensus([order for order, _ in found], [column.date_order for column, _ in pairs])
+    for (column, _), (order, doubtful) in zip(pairs, found, strict=True):
+        if doubtful:
+            usual = "dmy" if "." in doubtful else None
+            order = chosen or (column.date_order if holds(column.date_order) and not usual else usual or common)
+        if doubtful and order is None:
+            raise DataError(
+                f"In column {column.name!r}, the date {doubtful!r} is ambiguous: no cell shows whether the day or the "
+                "month comes first. Give --date-order dmy or --date-order mdy (date_order= in Python)."
+            )
+        yield replace(column, date_order=order)
+
+
+def _parse_dates(column: Column, cells: pl.Series) -> pl.Series:
+    moments = dates.parse_dates(cells, column.date_order or "dmy")
+    if moments.null_count() == cells.null_count():
+        return moments
+    return moments.fill_null(dates.from_numbers(parse_numbers(cells.set(moments.is_not_null(), None))))
+
+
+def _note_strays(column: Column, cells: pl.Series, values: pl.Series, notes: list[str]) -> None:
+    unread = as_text(cells.filter(values.is_null())).drop_nulls()
+    strays = [cell for cell in unread.unique(maintain_order=True) if fold(cell) not in MISSING_AMONG_NUMBERS]
+    if strays:
+        n_strays = int(unread.is_in(strays).sum())
+        message = f"Column {column.name!r}: {counted(n_strays, 'cell')} with no {column.kind} ({quoted(strays)})"
+        if n_strays >= 20 and values.count() == 0 and len(strays) > 3:
+            raise DataError(f"{message}, and none with one. Check that this is the right column.")
+        notes.append(f"{message}, treated as missing.")
+
+
+def _parse_categories(column: Column, cells: pl.Series, notes: list[str]) -> pl.Series:
+    values, unknown = parse_categories(cells, column.categories)
+    if unknown:
+        fate = f"pooled as {OTHER}" if OTHER in column.categories else "treated as missing"
+        notes.append(
+            f"Column {column.name!r}: {counted(int(cells.is_in(unknown).sum()), 'cell')} in categories unseen or "
+            f"rare in training ({quoted(unknown)}), {fate}."
+        )
+    return values

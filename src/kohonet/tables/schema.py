@@ -1,0 +1,194 @@
+"""The schema: what each column of a table is, guessed once at training and then applied to every later table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from kohonet.checks import check_choice
+from kohonet.errors import DataError, ParameterError
+from kohonet.tables.columns import USABLE_KINDS, Column
+from kohonet.tables.dates import DATE_ORDERS, to_days
+from kohonet.tables.inference import infer_column
+from kohonet.tables.parsing import parse_column, settle_spellings
+from kohonet.tables.words import match_names, quoted
+
+Names = str | Iterable[str] | None
+
+
+class Parsed(NamedTuple):
+    frame: pl.DataFrame
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of a table, and how each is read.
+
+    Attributes
+    ----------
+    columns : tuple of Column
+        All the columns of the training table, in its order.
+    decimal, date_order : str or None
+        The user's choice for cells that can be read in two ways.
+    """
+
+    columns: tuple[Column, ...]
+    decimal: str | None = None
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        check_spellings(self.decimal, self.date_order)
+        if not all(isinstance(column, Column) for column in self.columns) or len(self._by_name) != len(self.columns):
+            raise ValueError("A schema needs columns with distinct names.")
+
+    @classmethod
+    def infer(
+        cls,
+        frame: pl.DataFrame,
+        *,
+        supplementary: Names = (),
+        ignore: Names = (),
+        categorical: Names = (),
+        numeric: Names = (),
+        decimal: str | None = None,
+        date_order: str | None = None,
+    ) -> Self:
+        """Guess the schema of a frame of text or of typed values. It needs rows, and a column to train on."""
+        check_spellings(decimal, date_order)
+        if frame.height == 0:
+            raise DataError("The table has no rows.")
+        roles = assign(frame, ignore=(ignore, "carried"), supplementary=(supplementary, "supplementary"))
+        kinds = assign(frame, categorical=(categorical, "category"), numeric=(numeric, "number"))
+        roles = dict.fromkeys(set(_clocks(frame)) - set(kinds), "carried") | roles
+        columns = [_with_role(infer_column(cells, kinds.get(cells.name)), roles.get(cells.name)) for cells in frame]
+        if not any(column.role == "trained" for column in columns):
+            raise DataError(_why_nothing_trains(frame.height, columns))
+        used = [(column, cells) for column, cells in zip(columns, frame, strict=True) if column.role != "carried"]
+        settled = {column.name: column for column in settle_spellings(used, decimal, date_order)}
+        return cls(tuple(settled.get(column.name, column) for column in columns))
+
+    def __getitem__(self, name: str) -> Column:
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @property
+    def trained(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.role == "trained")
+
+    @property
+    def supplementary(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.role == "supplementary")
+
+    def preferring(self, decimal: str | None = None, date_order: str | None = None) -> Self:
+        """This schema for a file whose doubtful numbers or dates are spelled otherwise than in training."""
+        return replace(self, decimal=decimal, date_order=date_order)
+
+    def locate(self, frame: pl.DataFrame) -> dict[str, str]:
+        """The name in `frame` of each column that it has, whatever the letter case and spaces."""
+        return match_names(self._by_name, frame.columns)
+
+    def parse(self, frame: pl.DataFrame) -> Parsed:
+        """The trained columns, and the supplementary ones that are present, with notes on cells that were not read.
+
+        Numbers are Float64, dates Float64 days since 1970, categories Enum and gaps null.
+        """
+        names = self.locate(frame)
+        if absent := [column.name for column in self.trained if column.name not in names]:
+            raise DataError(
+                f"The table lacks {quoted(absent, 10)}, which the map was trained on. "
+                f"Its columns are {quoted(frame.columns, 10)}."
+            )
+        used = [column for column in self.columns if column.role != "carried" and column.name in names]
+        pairs = [(column, frame[names[column.name]]) for column in used]
+        notes: list[str] = []
+        typed = {}
+        for column, (recorded, cells) in zip(
+            settle_spellings(pairs, self.decimal, self.date_order), pairs, strict=True
+        ):
+            notes += _respelling_notes(recorded, column)
+            values = parse_column(column, cells, notes)
+            if column.kind == "date":
+                values = to_days(values)
+            elif column.kind == "number" and not cells.dtype.is_integer():
+                values = _finite(column, values)
+            typed[column.name] = values
+        return Parsed(pl.DataFrame(typed), notes)
+
+
+def check_spellings(decimal: str | None, date_order: str | None) -> None:
+    check_choice("decimal", decimal, (None, ".", ","))
+    check_choice("date_order", date_order, (None, *DATE_ORDERS))
+
+
+def find_columns(setting: str, names: Names, present: list[str]) -> dict[str, str]:
+    """The column that each name in a setting stands for, or an error that suggests one."""
+    wanted = [names] if isinstance(names, str) else [] if names is None else [str(name) for name in names]
+    found = match_names(wanted, present)
+    for name in wanted:
+        if name not in found:
+            near = get_close_matches(name, present, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"The columns are {quoted(present, 20)}."
+            raise ParameterError(f"{setting} names {name!r}, which is not among the columns. {hint}")
+    return found
+
+
+def assign(frame: pl.DataFrame, **settings: tuple[Names, str]) -> dict[str, str]:
+    """For each column named in one of some rival settings, the value that goes with that setting."""
+    values: dict[str, str] = {}
+    for setting, (names, value) in settings.items():
+        for name in find_columns(setting, names, frame.columns).values():
+            if values.setdefault(name, value) != value:
+                raise ParameterError(f"Column {name!r} is named in both {' and '.join(settings)}. Choose one.")
+    return values
+
+
+def _with_role(column: Column, role: str | None) -> Column:
+    if role == "carried" or column.kind not in USABLE_KINDS:
+        return Column(column.name, column.kind)
+    return replace(column, role=role or "trained")
+
+
+def _clocks(frame: pl.DataFrame) -> list[str]:
+    """A cytometer's Time channel, which says when a cell passed and nothing of the cell."""
+    from_cytometer = any(name.upper().startswith(("FSC", "SSC", "EVENT_LENGTH")) for name in frame.columns)
+    return [name for name in frame.columns if from_cytometer and name.lower() == "time"]
+
+
+def _why_nothing_trains(n_rows: int, columns: list[Column]) -> str:
+    if n_rows == 1:
+        return "The table has only one row (1 sample), so no column varies and there is nothing to train on."
+    reasons = "; ".join(f"{column.name!r}: {column.describe().partition(';')[0]}" for column in columns[:10])
+    return (
+        f"The table has no usable column to train on ({reasons or 'no columns'}). Each is ignored, supplementary, an "
+        "identifier, free text, constant or empty. --numeric and --categorical overrule a guess."
+    )
+
+
+def _respelling_notes(recorded: Column, now: Column) -> list[str]:
+    new_thousands = {".": ",", ",": "."}.get(now.decimal or "", "") in set(now.signs) - set(recorded.signs)
+    new_percent = now.signs and ("%" in now.signs) != ("%" in recorded.signs)
+    new_decimal = now.decimal and now.decimal != (recorded.decimal or ".")
+    new_order = now.date_order and now.date_order != recorded.date_order
+    if new_thousands or new_percent or new_decimal or new_order:
+        return [f"Column {now.name!r} is spelled otherwise than in training, and was read as: {now.describe()}."]
+    return []
+
+
+def _finite(column: Column, numbers: pl.Series) -> pl.Series:
+    """The numbers with NaN as null. An infinite one is refused."""
+    if np.isfinite(numbers.sum()):
+        return numbers
+    if len(infinite := numbers.is_infinite().arg_true()):
+        raise DataError(
+            f"Row {infinite[0] + 1} of column {column.name!r} is infinite (counting from 1, below the header). "
+            "Empty that cell, or ignore the column."
+        )
+    return numbers.fill_nan(None)
