@@ -1,0 +1,205 @@
+"""Explicit vector instructions for Numba: a value of LANES float32 numbers, one for each row of a block.
+
+LLVM splits such a value over whatever registers the processor has, so the same code serves AVX-512, AVX2 and NEON.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_AVX512 = "+avx512f" in _FEATURES
+
+# Six running totals of this width fill 24 of AVX-512's or NEON's 32 registers, and 12 of AVX2's 16.
+LANES = 64 if _AVX512 else 16
+SQUARE = 16 if _AVX512 else 8  # the side of the squares in which rows are transposed
+
+_FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(_FLOAT, LANES)
+
+
+class LanesType(types.Type):
+    """Numba's name for the vector."""
+
+
+lanes = LanesType(f"float32x{LANES}")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _operator(symbol: Callable[..., Any], instruction: str) -> None:
+    type_callable(symbol)(lambda _: lambda a, b: lanes if a == b == lanes else None)
+    lower_builtin(symbol, LanesType, LanesType)(lambda _, builder, __, args: getattr(builder, instruction)(*args))
+
+
+_operator(operator.add, "fadd")
+_operator(operator.sub, "fsub")
+_operator(operator.mul, "fmul")
+_operator(operator.truediv, "fdiv")
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), args)
+
+
+def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT32, len(picks)), picks))
+
+
+def _repeat(builder: Any, value: Any, width: int) -> Any:
+    one = builder.insert_element(ir.Constant(ir.VectorType(value.type, width), None), value, _INT32(0))
+    return _shuffle(builder, one, one, [0] * width)
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, to: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), to.as_pointer())
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _pointer(context, builder, signature.args[0], args[0], builder.mul(args[1], _INT64(LANES)), _VECTOR)
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    """One row of a float32 array of shape (n, LANES)."""
+    return lanes(array, types.int64), lambda *call: call[1].load(_row_pointer(*call), align=4)
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _row_pointer(context, builder, signature, args), align=4)
+
+    return types.void(array, types.int64, lanes), emit
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """The same number in every lane."""
+    return lanes(types.float32), lambda _, builder, __, args: _repeat(builder, args[0], LANES)
+
+
+def _lanewise(name: str, arity: int) -> Any:
+    return lanes(*[lanes] * arity), lambda _, builder, __, args: _call(builder, f"{name}.v{LANES}f32", _VECTOR, *args)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+    return _lanewise("fmuladd", 3)
+
+
+@intrinsic
+def absolute(_: Any, a: Any) -> Any:
+    return _lanewise("fabs", 1)
+
+
+@intrinsic
+def root(_: Any, a: Any) -> Any:
+    return _lanewise("sqrt", 1)
+
+
+def _choice(comparison: str) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, args[0], args[1]), args[2], args[3])
+
+    return lanes(lanes, lanes, lanes, lanes), emit
+
+
+@intrinsic
+def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` where a < b, and `otherwise` elsewhere, which includes NaN."""
+    return _choice("<")
+
+
+@intrinsic
+def if_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _choice("==")
+
+
+@intrinsic
+def not_above(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane, set where a <= b or either is NaN."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.fcmp_unordered("<=", *args), ir.IntType(LANES)), _INT64)
+
+    return types.int64(lanes, lanes), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching the cache line that holds the array's element at a flat offset."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _pointer(context, builder, signature.args[0], *args, ir.IntType(8))
+        read, keep_in_level_2, data = _INT32(0), _INT32(2), _INT32(1)
+        _call(builder, "prefetch.p0", ir.VoidType(), address, read, keep_in_level_2, data)
+
+    return types.void(array, types.int64), emit
+
+
+@intrinsic
+def transpose_square(
+    _: Any, block: Any, rows: Any, members: Any, factors: Any, centre: Any, scale: Any, corner: Any, width: Any
+) -> Any:
+    """block[j, lane] = (rows[members[lane], j] * factors[lane] - centre[j]) * scale, for a square of lanes and j.
+
+    `corner` is the first (lane, j). Only `width` columns are read. The arithmetic is done in the rows' precision.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        number = context.get_value_type(rows.dtype)
+        source, target = ir.VectorType(number, SQUARE), ir.VectorType(_FLOAT, SQUARE)
+        lane, column = cgutils.unpack_tuple(builder, args[6])
+        n_columns = builder.extract_value(context.make_array(rows)(context, builder, args[1]).shape, 1)
+        steps = ir.Constant(ir.VectorType(_INT32, SQUARE), list(range(SQUARE)))
+        inside = builder.icmp_signed("<", steps, _repeat(builder, builder.trunc(args[7], _INT32), SQUARE))
+
+        def pointer(argument: int, offset: Any, to: Any) -> Any:
+            return _pointer(context, builder, signature.args[argument], args[argument], offset, to)
+
+        def read(argument: int, offset: Any) -> Any:
+            name = f"masked.load.v{SQUARE}f{rows.dtype.bitwidth}.p0"
+            return _call(builder, name, source, pointer(argument, offset, source), _INT32(1), inside, source(None))
+
+        shift, stretch = read(4, column), _repeat(builder, args[5], SQUARE)
+        square = []
+        for step in range(SQUARE):
+            at = builder.add(lane, _INT64(step))
+            row = read(1, builder.add(builder.mul(builder.load(pointer(2, at, _INT64)), n_columns), column))
+            row = builder.fmul(row, _repeat(builder, builder.load(pointer(3, at, number)), SQUARE))
+            square.append(builder.fptrunc(builder.fmul(builder.fsub(row, shift), stretch), target))
+        for step, values in enumerate(_transposed(builder, square)):
+            offset = builder.add(builder.mul(builder.add(column, _INT64(step)), _INT64(LANES)), lane)
+            builder.store(values, pointer(0, offset, target), align=4)
+
+    return types.void(block, rows, members, factors, centre, rows.dtype, corner, types.int64), emit
+
+
+def _transposed(builder: Any, square: list[Any]) -> list[Any]:
+    """Interleaving the two halves of a square, log2(side) times over, transposes it."""
+    half = SQUARE // 2
+    zips = [[start + i // 2 + i % 2 * SQUARE for i in range(SQUARE)] for start in (0, half)]
+    for _ in range(SQUARE.bit_length() - 1):
+        square = [_shuffle(builder, square[i], square[i + half], picks) for i in range(half) for picks in zips]
+    return square

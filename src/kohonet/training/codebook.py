@@ -1,0 +1,110 @@
+"""Preparing prototypes for the search: their float32 form and, where it can pay, the tree that prunes them."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohonet.kernels.distances import COSINE
+from kohonet.kernels.pruning import LEAF, Tree, grow_tree
+from kohonet.kernels.scoring import ROUNDOFF, TILE, Packed
+from kohonet.training.rows import read_only
+from kohonet.training.threads import serial_blas
+
+AXES_SAMPLE = 256  # prototypes from which the leading axes are estimated
+LEAST_SHARE_ON_AXES = 0.6  # of the codebook's variance; below it, sketches rule out too little
+
+
+def pack(prototypes: NDArray[np.float64], metric: int, dtype: np.dtype) -> Packed:
+    """The codebook as the search reads it, for rows of the given type."""
+    points = unit_length(prototypes) if metric == COSINE else prototypes
+    middle_half = _middle_half(points)
+    limit = float(np.finfo(dtype).max)
+    centre = np.clip(middle_half.mean(axis=0), -limit, limit).astype(dtype)
+    offsets = centre - points
+    largest = max(offsets.max(), -offsets.min())
+    exponent_limit = np.finfo(dtype).maxexp - 2
+    scale = 2.0 ** -min(max(math.frexp(largest)[1], -exponent_limit), exponent_limit)
+    table = np.multiply(offsets, scale, out=np.empty(points.shape, np.float32), casting="same_kind")
+    bias = np.einsum("ij,ij->i", table, table, dtype=np.float64) / 2
+
+    rounding = (points.shape[1] + 12) * ROUNDOFF
+    if rounding > 0.03 or largest * scale > 1e6 or (metric == COSINE and not points.any(axis=1).all()):
+        rounding = math.inf  # the error bounds do not hold, so every winner is found in float64
+    blur = 4 * ROUNDOFF * scale if metric == COSINE else 0.0
+    return Packed(read_only(prototypes), metric, centre, dtype.type(scale), table, bias.astype(np.float32), rounding, blur)
+
+
+def typical_point(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A rough median. Sums taken around it lose nothing to an offset, and are exactly 0 in a constant column."""
+    middle_half = _middle_half(points)
+    return middle_half[len(middle_half) // 2]
+
+
+def unit_length(points: NDArray) -> NDArray[np.float64]:
+    """Rows scaled to length 1 over the columns that they have. A row of zeros stays one."""
+    largest = np.fmax.reduce(np.abs(points), axis=1, keepdims=True).astype(np.float64)
+    shrunk = points / np.where(largest > 0, largest, 1)
+    lengths = np.sqrt(np.nansum(shrunk**2, axis=1, keepdims=True))
+    return shrunk / np.where(lengths > 0, lengths, 1)
+
+
+@serial_blas()
+def build_tree(packed: Packed) -> Tree | None:
+    """The pruning tree, or None for a codebook that spreads in too many directions."""
+    n_units, n_columns = packed.table.shape
+    n_axes = min(n_columns, TILE * math.ceil(math.sqrt(n_columns) / TILE), n_units // 4)
+    sample = packed.table[:: math.ceil(n_units / AXES_SAMPLE)].astype(np.float64)
+    sample -= sample.mean(axis=0)
+    axes, variances = leading_axes(sample, n_axes)
+    if variances.sum() < LEAST_SHARE_ON_AXES * np.vdot(sample, sample) or math.isinf(packed.rounding):
+        return None
+
+    table = packed.table.astype(np.float64)
+    along = table @ axes.T
+    remainder = np.sqrt(np.maximum(np.einsum("ij,ij->i", table, table) - np.einsum("ij,ij->i", along, along), 0))
+    sketches = np.column_stack([along, -remainder]).astype(np.float32)
+
+    n_leaves = 1 << (math.ceil(n_units / LEAF) - 1).bit_length()
+    units = np.arange(n_units, dtype=np.int32)
+    boxes = np.empty((2 * n_leaves, n_axes + 1, 2), np.float32)
+    split_axes, split_values = np.zeros(n_leaves, np.uint32), np.zeros(n_leaves, np.float32)
+    grow_tree(sketches, units, boxes, split_axes, split_values)
+    positions = np.empty(n_units, np.uint32)
+    positions[units] = np.arange(n_units)
+    return Tree(
+        axes=np.ascontiguousarray(axes, np.float32),
+        axis_numbers=np.arange(n_axes, dtype=np.int32),
+        axis_bias=np.zeros(n_axes, np.float32),
+        sketches=sketches,
+        units=units,
+        positions=positions,
+        boxes=boxes,
+        split_axes=split_axes,
+        split_values=split_values,
+        screens_units=n_columns > 2 * (n_axes + 1),
+    )
+
+
+def leading_axes(centred: NDArray, n_axes: int, refinements: int = 1) -> tuple[NDArray, NDArray]:
+    """Orthonormal rows along which the points spread most, widest first, and the sum of squares along each.
+
+    For wide points they are estimates, by subspace iteration, which each refinement improves.
+    """
+    basis = None
+    if centred.shape[1] > max(64, 4 * n_axes):
+        mixtures = np.random.default_rng(0).standard_normal((len(centred), n_axes + 4), centred.dtype)
+        for _ in range(refinements):
+            mixtures = np.linalg.qr(centred @ (centred.T @ mixtures)).Q if len(centred) > n_axes + 4 else mixtures
+        basis = np.linalg.qr(centred.T @ mixtures).Q
+        centred = centred @ basis
+    variances, vectors = np.linalg.eigh(centred.T @ centred)
+    axes = vectors.T[::-1][:n_axes]
+    return axes if basis is None else axes @ basis.T, np.maximum(variances[::-1][:n_axes], 0)
+
+
+def _middle_half(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Column by column, the middle values of some of the points. No wild prototype gets into it."""
+    ordered = np.sort(points[np.linspace(0, len(points) - 1, min(len(points), 16)).astype(np.intp)], axis=0)
+    quarter = len(ordered) // 4
+    return ordered[quarter : len(ordered) - quarter]

@@ -1,0 +1,136 @@
+"""Numeric input of any kind, handed out a block at a time in the one layout that kernels read."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from kohonet.errors import DataError
+from kohonet.kernels.copying import copy_columns
+
+BLOCK_BYTES = 16 << 20  # of a converted block; input no larger than two of these is converted once and for all
+
+
+class Rows:
+    """A matrix of numbers: an array of any type and order, a memory map, a sparse matrix, a frame, or nested lists.
+
+    Blocks are read-only, row-major, and float32 where that holds the values exactly, else float64. NaN is a gap.
+    """
+
+    def __init__(self, data: Any) -> None:
+        self._data, dtype = _accept(data)
+        self.dtype = np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+        self.shape: tuple[int, int] = self._data.shape
+        self.row_bytes = self.shape[1] * self.dtype.itemsize
+        if len(self) * self.row_bytes <= 2 * BLOCK_BYTES:
+            self._data = self._convert(self._data)
+
+    @classmethod
+    def of(cls, data: Any) -> "Rows":
+        return data if isinstance(data, cls) else cls(data)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def block_size(self) -> int:
+        """How many rows can be asked for at once in bounded memory."""
+        data = self._data
+        if isinstance(data, np.ndarray) and data.dtype == self.dtype and data.flags.c_contiguous:
+            return len(self)
+        return max(BLOCK_BYTES // self.row_bytes, 1)
+
+    def block(self, start: int, stop: int) -> NDArray:
+        return self._convert(self._data[start:stop])
+
+    def blocks(self) -> Iterator[tuple[int, NDArray]]:
+        """Every row, in blocks of bounded size, each with the number of its first row."""
+        size = max(BLOCK_BYTES // self.row_bytes, 1)
+        for start in range(0, len(self), size):
+            yield start, self.block(start, start + size)
+
+    def take(self, numbers: NDArray[np.intp]) -> NDArray:
+        data = self._data
+        row_major = isinstance(data, np.ndarray) and data.flags.c_contiguous
+        return self._convert(data.take(numbers, axis=0) if row_major else data[numbers])
+
+    def _convert(self, piece: Any) -> NDArray:
+        if isinstance(piece, nw.DataFrame):
+            piece = _frame_values(piece, self.dtype)
+        elif sparse.issparse(piece):
+            piece = piece.toarray()
+        if piece.size > 1 << 20 and piece.strides[0] < piece.strides[1] and piece.dtype == self.dtype:
+            block = np.empty(piece.shape, self.dtype)
+            copy_columns(read_only(piece), block)
+            return read_only(block)
+        return read_only(np.require(piece, self.dtype, ["C", "A", "E"]))
+
+
+def read_only(array: NDArray) -> NDArray:
+    """A view that cannot be written to. Numba compiles once for each kind of array, so kernels get only this kind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def refuse_infinite(block: NDArray, first_row: int = 0) -> None:
+    """Raise an error that names the first infinite cell of a block, if it has one."""
+    for row, column in np.argwhere(np.isinf(block))[:1]:
+        raise DataError(
+            f"Row {first_row + row}, column {column} (counting from 0) holds an infinite value. "
+            "Replace it with a number, or with NaN to mark it as missing."
+        )
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape not in {(), (n_rows,)}:
+        raise DataError(f"sample_weight needs one value for each of {n_rows} rows; got shape {weights.shape}.")
+    if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+        raise DataError("sample_weight must be finite and not negative, and its weights cannot all be zero.")
+    return np.full(n_rows, weights) if weights.ndim == 0 else np.ascontiguousarray(weights)
+
+
+def _accept(data: Any) -> tuple[Any, np.dtype]:
+    """The data in a form that slices by rows, and the type of its values."""
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.astype(np.result_type(data, np.float32)).filled(np.nan)
+    if sparse.issparse(data):
+        data = data.tocsr()
+    elif not isinstance(data, np.ndarray):
+        frame = nw.from_native(data, eager_only=True, pass_through=True)
+        if isinstance(frame, nw.DataFrame) and 0 not in frame.shape:
+            return frame, _frame_type(frame)
+    if getattr(data, "ndim", 0) == 2 and 0 not in data.shape and getattr(data.dtype, "kind", "O") in "biuf":
+        return data if sparse.issparse(data) else np.asarray(data), data.dtype
+
+    from sklearn.utils import check_array  # slow to import, and it words the usual complaints
+
+    try:
+        array = check_array(data, dtype=[np.float64, np.float32], ensure_all_finite=False, accept_sparse="csr")
+    except ValueError as error:
+        raise DataError(f"X must be a table of numbers with at least one row and one column. {error}") from error
+    return array, array.dtype
+
+
+def _frame_type(frame: nw.DataFrame[Any]) -> np.dtype:
+    schema = frame.schema
+    for name, dtype in schema.items():
+        if not (dtype.is_numeric() or dtype == nw.Boolean or frame.get_column(name).null_count() == len(frame)):
+            raise DataError(
+                f"Column {name!r} holds {dtype} values, not numbers. "
+                "Convert or drop it, or use TableMap, which takes any table."
+            )
+    narrow = (nw.Float32, nw.Int16, nw.UInt16, nw.Int8, nw.UInt8, nw.Boolean)
+    return np.dtype(np.float32 if all(dtype in narrow for dtype in schema.values()) else np.float64)
+
+
+def _frame_values(frame: nw.DataFrame[Any], dtype: np.dtype) -> NDArray:
+    if frame.implementation.is_pandas():
+        return frame.to_native().to_numpy(dtype, na_value=np.nan)
+    return frame.select(nw.all().cast(nw.Float32 if dtype == np.float32 else nw.Float64)).to_numpy()
