@@ -49,7 +49,9 @@ def distort(kind, X, prototypes, rng):
     if kind == "tiny":
         return X * 1e-25, prototypes * 1e-25
     if kind == "far clumps":
-        return X + 1e4 * rng.integers(2, size=(len(X), 1)), prototypes + 1e4 * rng.integers(2, size=(len(prototypes), 1))
+        return X + 1e4 * rng.integers(2, size=(len(X), 1)), prototypes + 1e4 * rng.integers(
+            2, size=(len(prototypes), 1)
+        )
     if kind == "wild row":
         X[0] = 10.0 ** rng.integers(3, 36)
     elif kind == "wild prototype":

@@ -68,6 +68,13 @@ def compare_with_all(rows: NDArray, prototypes: NDArray, metric: int, units: NDA
             offer(units[i], distances[i], unit, distance(rows[i], prototypes[unit], metric))
 
 
+@lean_kernel
+def paired_distances(prototypes: NDArray, pairs: NDArray, metric: int, distances: NDArray) -> None:
+    """The distance between the two prototypes of each pair."""
+    for i in range(len(pairs)):
+        distances[i] = distance(prototypes[pairs[i, 0]], prototypes[pairs[i, 1]], metric)
+
+
 @reduction
 def _sum_of_squares(row: NDArray, prototype: NDArray) -> float:
     total = 0.0

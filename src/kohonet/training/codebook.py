@@ -32,7 +32,9 @@ def pack(prototypes: NDArray[np.float64], metric: int, dtype: np.dtype) -> Packe
     if rounding > 0.03 or largest * scale > 1e6 or (metric == COSINE and not points.any(axis=1).all()):
         rounding = math.inf  # the error bounds do not hold, so every winner is found in float64
     blur = 4 * ROUNDOFF * scale if metric == COSINE else 0.0
-    return Packed(read_only(prototypes), metric, centre, dtype.type(scale), table, bias.astype(np.float32), rounding, blur)
+    return Packed(
+        read_only(prototypes), metric, centre, dtype.type(scale), table, bias.astype(np.float32), rounding, blur
+    )
 
 
 def typical_point(points: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -76,11 +76,14 @@ def read_only(array: NDArray) -> NDArray:
     return view
 
 
-def refuse_infinite(block: NDArray, first_row: int = 0) -> None:
-    """Raise an error that names the first infinite cell of a block, if it has one."""
-    for row, column in np.argwhere(np.isinf(block))[:1]:
+def refuse_infinite(block: NDArray, first_row: int | NDArray[np.intp] = 0) -> None:
+    """Raise an error that names a block's first infinite cell, given the number of its first row, or of each."""
+    infinite = np.isinf(block)
+    if infinite.any():
+        row, column = np.argwhere(infinite)[0]
+        number = first_row[row] if isinstance(first_row, np.ndarray) else first_row + row
         raise DataError(
-            f"Row {first_row + row}, column {column} (counting from 0) holds an infinite value. "
+            f"Row {number}, column {column} (counting from 0) holds an infinite value. "
             "Replace it with a number, or with NaN to mark it as missing."
         )
 

@@ -36,4 +36,4 @@ class Totals:
 
     @property
     def mean_distance(self) -> float:
-        return self.distance / float(self.hits.sum())
+        return self.distance / float(self.hits.sum()) if self.hits.any() else 0.0

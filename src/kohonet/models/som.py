@@ -1,0 +1,224 @@
+"""The self-organizing map."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from kohonet.analysis import quality
+from kohonet.checks import check_choice, check_count, is_auto
+from kohonet.errors import KohonetWarning, ParameterError
+from kohonet.kernels.distances import METRICS
+from kohonet.lattice import Lattice
+from kohonet.models.base import training_source
+from kohonet.models.prototypes import PrototypeModel
+from kohonet.neighborhoods import Neighborhood, resolve_neighborhood
+from kohonet.schedules import listed_epochs
+from kohonet.training.batch import AUTO_EPOCHS, Epoch, batch_sigmas, train_batch
+from kohonet.training.initialization import Survey, check_prototypes, choose_lattice, initial_prototypes
+from kohonet.training.progress import with_progress
+from kohonet.training.sampling import draw_seed
+from kohonet.training.threads import serial_blas
+
+
+class SOM(PrototypeModel):
+    """Kohonen's self-organizing map: prototypes on a lattice, trained so that neighbours resemble each other.
+
+    It takes numbers, with NaN for a missing value, and does not scale them. For a table, see `TableMap`.
+
+    Parameters
+    ----------
+    shape : "auto" or tuple of int
+        `(50,)` is a chain, `(20, 30)` a sheet, `(8, 8, 8)` a cube. "auto" is a sheet of about 5 sqrt(n_rows) units,
+        2,000 at most, with sides that follow the two leading principal axes.
+    topology : {"auto", "hexagonal", "rectangular"}
+        "auto" is hexagonal for a sheet, unless it has to wrap an odd number of rows.
+    periodic : bool or one bool per axis
+        Which axes wrap around, to make a ring, a cylinder or a torus.
+    algorithm : {"batch", "online"}
+    neighborhood : str or callable
+        "gaussian", "bubble", "cut_gaussian", "epanechnikov", "triangle", "mexican_hat" (online only), or a function
+        of an array of lattice distances and sigma.
+    sigma : "auto", float, (start, end), list or schedule
+        The neighbourhood's width; for the bubble, its radius. 0 is winner-take-all. In batch training a pair falls
+        geometrically and either end may be "auto": a quarter of the longest side, down to 0.5.
+    learning_rate : "auto", float, (start, end), list or schedule
+        Online only.
+    epochs : "auto" or int
+        Passes over the rows.
+    steps_per_epoch : int, optional
+        Online only: corrections in an epoch, cycling through the rows. One pass by default.
+    subsample : "auto" or None
+        With "auto", early batch epochs see a sample that keeps rare groups. With None, all see every row.
+    init : {"pca", "sample", "uniform"}, float or array of shape (n_units, n_features)
+    metric : {"euclidean", "cosine", "manhattan", "chebyshev"}
+    shuffle : bool
+        Online only: whether each epoch takes the rows in a new random order.
+    n_jobs : int, optional
+        Threads; all available cores by default. The result does not depend on it.
+    device : str
+    random_state : int, numpy.random.Generator or None
+    verbose : bool, optional
+        Whether to show a progress bar. By default it appears on a terminal once a fit has taken two seconds.
+
+    Attributes
+    ----------
+    prototypes_ : array of shape (n_units, n_features)
+        In row-major order of the lattice.
+    lattice_ : Lattice
+    labels_ : array of shape (n_rows,)
+        The winner of each training row. It is not saved.
+    sigmas_, learning_curve_ : arrays of shape (n_epochs,)
+        Each epoch's sigma, and the mean distance from its rows to their winners.
+
+    Examples
+    --------
+    >>> som = SOM(shape=(3,), sigma=(1, 0), random_state=0).fit([[0], [1], [10], [11], [20], [21]])
+    >>> som.prototypes_.ravel().tolist()
+    [0.5, 10.5, 20.5]
+    """
+
+    _stored: ClassVar[tuple[str, ...]] = ("prototypes_", "lattice_", "sigmas_", "learning_curve_")
+
+    def __init__(
+        self,
+        shape: str | Sequence[int] = "auto",
+        *,
+        topology: str = "auto",
+        periodic: bool | Sequence[bool] = False,
+        algorithm: str = "batch",
+        neighborhood: str | Neighborhood = "gaussian",
+        sigma: Any = "auto",
+        learning_rate: Any = "auto",
+        epochs: str | int = "auto",
+        steps_per_epoch: int | None = None,
+        subsample: str | None = "auto",
+        init: Any = "pca",
+        metric: str = "euclidean",
+        shuffle: bool = True,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+        random_state: Any = None,
+        verbose: bool | int | None = None,
+    ) -> None:
+        self.shape = shape
+        self.topology = topology
+        self.periodic = periodic
+        self.algorithm = algorithm
+        self.neighborhood = neighborhood
+        self.sigma = sigma
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.steps_per_epoch = steps_per_epoch
+        self.subsample = subsample
+        self.init = init
+        self.metric = metric
+        self.shuffle = shuffle
+        self.n_jobs = n_jobs
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def from_prototypes(cls, w: Any, shape: Sequence[int] | None = None, **params: Any) -> Self:
+        """A fitted map from an array of shape (n_units, n_features). Without `shape`, it is a chain."""
+        prototypes = check_prototypes("w", w)
+        som = cls(shape=(len(prototypes),) if shape is None else shape, **params)
+        check_choice("metric", som.metric, METRICS)
+        som.lattice_ = Lattice(som.shape, som.topology, som.periodic)  # type: ignore[arg-type]
+        if som.lattice_.n_units != len(prototypes):
+            raise ParameterError(f"shape {shape} has {som.lattice_.n_units} units, but w has {len(prototypes)} rows.")
+        som.prototypes_, som.n_features_in_ = prototypes, prototypes.shape[1]
+        som.sigmas_, som.learning_curve_ = np.empty(0), np.empty(0)
+        return som
+
+    @serial_blas()
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train the map on an array, memory map, sparse matrix or frame of shape (n_rows, n_features)."""
+        check_choice("algorithm", self.algorithm, ("batch",))
+        check_choice("metric", self.metric, METRICS)
+        source = training_source(self, X, sample_weight)
+        survey = Survey(source, draw_seed(self.random_state), self.metric)
+        lattice = self._lattice(survey)
+        sigmas, epochs = self._batch_epochs(lattice, survey, initial_prototypes(self.init, lattice, survey))
+
+        errors = []
+        for epoch in with_progress(epochs, len(sigmas), self.verbose):
+            errors.append(epoch.error)
+        self.labels_ = source.labels(epoch.prototypes, self.metric)
+        self.prototypes_, self.lattice_ = epoch.prototypes, lattice
+        self.sigmas_, self.learning_curve_ = sigmas, np.array(errors)
+        self._warn_if_collapsed(survey)
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.intp]:
+        """The lattice index of each row's winner, shape (n_rows, len(shape)): the value of the Kohonen function."""
+        winners = self.predict(X)
+        return self.lattice_.index(winners)
+
+    def topographic_error(self, X: Any) -> float:
+        """The share of rows whose two nearest units do not touch. On a rectangular lattice, diagonals touch."""
+        check_is_fitted(self)
+        units = self.nearest(X, min(2, self.lattice_.n_units), distances=False).units
+        return quality.topographic_error(units, self.lattice_) if units.shape[1] == 2 else 0.0
+
+    def u_matrix(self) -> NDArray[np.float64]:
+        """Each prototype's mean distance to those of the units at lattice distance 1, in the lattice's shape."""
+        check_is_fitted(self)
+        return quality.u_matrix(self.prototypes_, self.lattice_, self.metric)
+
+    def hits(self, X: Any) -> NDArray[np.intp]:
+        """How many rows each unit wins, in the lattice's shape."""
+        return quality.count_hits(self.predict(X), self.lattice_.n_units).reshape(self.lattice_.shape)
+
+    def _lattice(self, survey: Survey) -> Lattice:
+        if is_auto(self.shape):
+            return choose_lattice(survey, self.topology, self.periodic)
+        return Lattice(self.shape, self.topology, self.periodic)  # type: ignore[arg-type]
+
+    def _batch_epochs(
+        self, lattice: Lattice, survey: Survey, start: NDArray[np.float64]
+    ) -> tuple[NDArray[np.float64], Iterator[Epoch]]:
+        if not is_auto(self.learning_rate) or self.steps_per_epoch is not None:
+            raise ParameterError(
+                "learning_rate and steps_per_epoch need algorithm='online'; batch training has neither."
+            )
+        n_epochs = (
+            listed_epochs(self.sigma) or AUTO_EPOCHS if is_auto(self.epochs) else check_count("epochs", self.epochs)
+        )
+        neighborhood = resolve_neighborhood(self.neighborhood)
+        sigmas = batch_sigmas(self.sigma, n_epochs, lattice, neighborhood)
+        return sigmas, train_batch(
+            survey.source,
+            start,
+            sigmas,
+            lattice,
+            neighborhood=neighborhood,
+            metric=self.metric,
+            subsample=check_choice("subsample", self.subsample, ("auto", None)) is not None,
+            seed=survey.seed,
+            restart=lambda: initial_prototypes("pca", lattice, survey),
+        )
+
+    def _warn_if_collapsed(self, survey: Survey) -> None:
+        if self.lattice_.n_units == 1 or not survey.varies:
+            return
+        on_one_point = (self.prototypes_ == self.prototypes_[0]).all()
+        in_one_unit = isinstance(self.labels_, np.ndarray) and (self.labels_ == self.labels_[0]).all()
+        if on_one_point or in_one_unit:
+            message = "The map collapsed: one unit wins every row. Try the default init and sigma."
+            warnings.warn(message, KohonetWarning, stacklevel=4)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.lattice_.ndim
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        if self.lattice_.n_units != len(self.prototypes_):
+            raise ValueError("the lattice does not match the number of prototypes")
+        if self.sigmas_.ndim != 1 or self.sigmas_.shape != self.learning_curve_.shape:
+            raise ValueError("the learning curve does not match the sigmas")

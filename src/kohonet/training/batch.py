@@ -1,0 +1,85 @@
+"""The batch loop: sum the rows by winner, smooth the sums over the lattice, divide. With sigma 0 it is k-means."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohonet.checks import check_number, is_auto
+from kohonet.errors import DataError
+from kohonet.lattice import Lattice
+from kohonet.neighborhoods import NEIGHBORHOODS, Neighborhood, gaussian
+from kohonet.schedules import evaluate_schedule, is_pair, resolve_schedule
+from kohonet.training.sampling import Sampler
+from kohonet.training.smoothing import smooth
+from kohonet.training.sources import Source
+from kohonet.training.totals import Totals
+
+AUTO_EPOCHS = 16
+
+
+class Epoch(NamedTuple):
+    prototypes: NDArray[np.float64]  # after the epoch
+    error: float  # the mean distance from its rows to their winners, before the prototypes moved
+
+
+def train_batch(
+    source: Source,
+    prototypes: NDArray[np.float64],
+    sigmas: NDArray[np.float64],
+    lattice: Lattice,
+    *,
+    neighborhood: Neighborhood = gaussian,
+    metric: str = "euclidean",
+    subsample: bool = True,
+    seed: int = 0,
+    restart: Callable[[], NDArray[np.float64]] | None = None,
+) -> Iterator[Epoch]:
+    """Run one epoch for each sigma, and yield the result of each. Hold `threads.serial_blas` around the loop.
+
+    If one unit wins every row, smoothing would pull all units to one point for good. The epoch then begins again
+    from the prototypes that `restart` gives.
+    """
+    sampler = Sampler(source, len(prototypes), sigmas, seed, subsample)
+    for epoch, sigma in enumerate(sigmas):
+        rows = sampler.rows_for(epoch, prototypes, metric)
+        totals = rows.totals(prototypes, metric)
+        if restart and sigma > 0 and np.count_nonzero(totals.hits) == 1 < len(prototypes):
+            prototypes = restart()
+            totals = rows.totals(prototypes, metric)
+        if rows is source:
+            _refuse_empty_columns(totals)
+        prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma)
+        yield Epoch(prototypes, totals.mean_distance)
+
+
+def batch_step(
+    totals: Totals, prototypes: NDArray[np.float64], lattice: Lattice, neighborhood: Neighborhood, sigma: float
+) -> NDArray[np.float64]:
+    """Each prototype's neighbourhood-weighted mean. A value that no row reaches stays as it was."""
+    counts = smooth(totals.counts, lattice, neighborhood, sigma)
+    reached = counts > 0
+    means = smooth(totals.sums, lattice, neighborhood, sigma) / np.where(reached, counts, 1)
+    means += totals.origin
+    return means if reached.all() else np.where(reached, means, prototypes)
+
+
+def batch_sigmas(sigma: Any, epochs: int, lattice: Lattice, neighborhood: Neighborhood) -> NDArray[np.float64]:
+    """The width in each epoch. A pair falls geometrically, and the last epoch has its end; either may be "auto"."""
+    if not (is_auto(sigma) or is_pair(sigma)):
+        return evaluate_schedule("sigma", resolve_schedule("sigma", sigma, epochs), np.arange(epochs), epochs)
+    start, end = sigma if is_pair(sigma) else (sigma, sigma)
+    is_radius = neighborhood is not gaussian and neighborhood in NEIGHBORHOODS.values()
+    end = (1.25 if is_radius else 0.5) if is_auto(end) else check_number("The end of sigma", end)
+    widest = max(max(lattice.shape) / (2 if is_radius else 4), end)
+    start = widest if is_auto(start) else check_number("The start of sigma", start)
+    spacing = np.geomspace if start > 0 and end > 0 else np.linspace
+    return spacing(end, start, epochs)[::-1].copy()
+
+
+def _refuse_empty_columns(totals: Totals) -> None:
+    if not totals.hits.any():
+        raise DataError("Every value is missing, or has no weight, so there is nothing to learn from.")
+    for column in np.flatnonzero(~totals.counts.any(axis=0))[:1]:
+        raise DataError(f"Column {column} (counting from 0) has no values at all. Drop it before training.")
