@@ -1,0 +1,51 @@
+"""Parquet and NumPy files, which store their own types."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+import polars as pl
+
+from kohonet.errors import DataError
+from kohonet.tables.cells import Cells, ReadOptions
+from kohonet.tables.frames import to_polars
+from kohonet.tables.limits import MAX_COLUMNS, check_limit
+
+_PANDAS_INDEX = "__index_level_"
+
+
+def scan_parquet(path: Path) -> pl.LazyFrame:
+    # Absolute and without globbing, so that polars takes the name for neither a URL nor a pattern.
+    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Iterator[Cells]:
+    scan = scan_parquet(path)
+    names = scan.collect_schema().names()
+    check_limit(len(names), MAX_COLUMNS, "columns")
+    index = tuple(name for name in names if name.startswith(_PANDAS_INDEX))
+    n_rows = scan.select(pl.len()).collect().item()
+    step = max(n_rows, 1) if options.batch_cells is None else _rows_in_batch(options.batch_cells, len(names))
+    for start in range(0, max(n_rows, 1), step):
+        yield Cells(scan.slice(start, step).collect(), path, carried=index)
+
+
+def read_npy(path: Path, options: ReadOptions) -> Iterator[Cells]:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, SyntaxError, TypeError, OverflowError, TokenError) as error:
+        raise DataError(f"It is damaged, or holds Python objects, which are never loaded ({error}).") from error
+    width = int(np.prod(array.shape[1:]))
+    check_limit(width, MAX_COLUMNS, "columns")
+    if array.ndim == 0 or array.size == 0:
+        raise DataError("It has no rows.")
+    guesses = [f"Took each {array.shape[1:]} slice of the array for one row."] if array.ndim > 2 else []
+    step = _rows_in_batch(options.batch_cells or array.size, width)
+    for start in range(0, len(array), step):
+        rows = np.array(array[start : start + step])
+        yield Cells(to_polars(rows if rows.dtype.names else rows.reshape(len(rows), width)), path, guesses)
+
+
+def _rows_in_batch(n_cells: int, width: int) -> int:
+    return max(n_cells // max(width, 1), 1)

@@ -1,0 +1,100 @@
+"""Excel workbooks. A sheet becomes a grid of text, which is then read like a CSV file."""
+
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import fastexcel
+import polars as pl
+
+from kohonet.errors import DataError
+from kohonet.tables.cells import Cells, ReadOptions
+from kohonet.tables.header import HEAD_ROWS, column_names, find_header
+from kohonet.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_limit, check_packing
+from kohonet.tables.tidying import tidy
+from kohonet.tables.words import match_names, quoted
+
+_FILLED_CELL = r'\sr="[A-Z]+[0-9]+"(?:[^<>]*[^/<>])?>'
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Iterator[Cells]:
+    _check_size(path)
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        sheet = _choose_sheet(book, options.sheet)
+        grid = _load_text(book, sheet)
+    except fastexcel.FastExcelError as error:
+        raise DataError(f"It is damaged, or is no workbook ({str(error).splitlines()[0]}).") from error
+    head = grid.head((options.skip_rows or 0) + HEAD_ROWS).fill_null("")
+    header = find_header([list(row) for row in head.iter_rows()], options)
+    if options.sheet is None and len(book.sheet_names) > 1:
+        header.guesses.append(f"Read the sheet {sheet!r} of {quoted(book.sheet_names, 10)}; see --sheet.")
+    grid.columns = column_names(header, grid.width)
+    return tidy([grid.slice(header.n_above)], header, path, options)
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        check_limit(unpacked, MAX_WORKBOOK_BYTES, "bytes when unpacked")
+        check_packing(path.stat().st_size, unpacked)
+        for member in archive.infolist():
+            if "worksheets/" in member.filename:
+                with archive.open(member) as sheet:
+                    check_limit(_count_cells(sheet), MAX_SHEET_CELLS, "cells in a sheet, counting empty ones between")
+
+
+def _count_cells(sheet: IO[bytes]) -> int:
+    """The area that a sheet's values span. The reader allocates all of it, even for two cells in far corners."""
+    n_rows = n_columns = 0
+    text = ""
+    while block := sheet.read(1 << 23):
+        text = text[-200:] + block.decode("latin-1")
+        cells = pl.Series([text]).str.extract_all(_FILLED_CELL)[0].str.slice(4, 16)
+        rows = cells.str.extract("[0-9]+", 0).cast(pl.Int64).unique()
+        n_rows = max([n_rows, *rows])
+        n_columns = max([n_columns, *map(_column_number, cells.str.extract("[A-Z]+", 0).unique())])
+    return n_rows * n_columns
+
+
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
+    names = book.sheet_names
+    if wanted is not None:
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        if name := (numbered | match_names([str(wanted)], names)).get(str(wanted)):
+            return name
+        raise DataError(f"It has no sheet {wanted!r}. Give one of {quoted(names, 20)}, or its number from 1.")
+    if len(names) == 1:
+        return names[0]
+    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+    sizes = {sheet.name: sheet.height * (sheet.width - 0.9) for sheet in sheets if sheet.visible == "visible"}
+    if not sizes:
+        raise DataError(f"It has no visible sheet. Give --sheet with one of {quoted(names, 20)}.")
+    # The first sheet, unless that is a cover or notes before a far larger table.
+    return next(name for name, size in sizes.items() if 10 * size >= max(sizes.values()) or max(sizes.values()) <= 0)
+
+
+def _load_text(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+    texts = book.load_sheet(sheet, header_row=None, dtypes="string").to_polars()
+    if texts.is_empty():
+        raise DataError(f"Its sheet {sheet!r} is empty: it has no rows.")
+    numbers = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
+    return pl.DataFrame([_mend(*pair) for pair in zip(texts, numbers, strict=True)])
+
+
+def _mend(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """fastexcel's text has numbers cut to nine decimals, so that 1e-12 is 0, and gives every date a time of day."""
+    was_cut = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    if was_cut.any():
+        texts = texts.scatter(was_cut.arg_true(), numbers.filter(was_cut).cast(pl.String))
+    moments = texts.filter(texts.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:"))
+    if moments.is_empty():
+        return texts
+    if moments.str.ends_with(" 00:00:00").all():
+        texts = texts.str.strip_suffix(" 00:00:00")
+    return texts.str.strip_prefix("1899-12-31 ")

@@ -1,0 +1,124 @@
+"""Writing tables as CSV, Parquet or xlsx, so that a spreadsheet runs none of their text as a formula."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from kohonet.checks import check_choice, require
+from kohonet.errors import DataError, ParameterError
+from kohonet.tables.frames import as_text
+from kohonet.tables.numerals import parse_numbers
+from kohonet.tables.words import distinct_names
+
+FORMATS = ("csv", "parquet", "xlsx")
+Destination = Path | IO[bytes]
+
+_FORMULA_START = r"^(?:[\t\r]|\s*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}])"
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
+
+
+def format_of(path: Path) -> str:
+    """The format that a file's name asks for. A name with no ending gets CSV."""
+    ending = path.suffix.lower().removeprefix(".") or "csv"
+    if ending not in (*FORMATS, "txt"):
+        raise ParameterError(f"Cannot write {path.name}: the name must end in .csv, .parquet or .xlsx.")
+    return "csv" if ending == "txt" else ending
+
+
+def write_table(frame: pl.DataFrame, destination: Destination, format: str = "csv") -> None:
+    write_batches([frame], destination, format)
+
+
+def write_batches(batches: Iterable[pl.DataFrame], destination: Destination, format: str = "csv") -> None:
+    """Write one or more frames with the same columns as one table, holding only a few of them at a time."""
+    check_choice("format", format, FORMATS)
+    write = {"csv": _write_csv, "parquet": _write_parquet, "xlsx": _write_xlsx}[format]
+    batches = iter(batches)
+    first = next(batches)
+    with destination.open("wb") if isinstance(destination, Path) else nullcontext(destination) as file:
+        write(first.schema, chain([first], batches), file)
+
+
+def defuse(cells: pl.Series) -> pl.Series:
+    """Text with an apostrophe before each cell that a spreadsheet would run. Numbers and a lone sign need none."""
+    risky = cells.str.contains(_FORMULA_START)
+    if not risky.any():
+        return cells
+    rows = (risky & ~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)).arg_true()
+    suspects = cells.gather(rows)
+    runs = ~parse_numbers(suspects).is_finite().fill_null(False) & ~suspects.str.contains(r"^ *[-+]+ *$")
+    return cells.clone().scatter(rows.filter(runs), "'" + suspects.filter(runs)) if runs.any() else cells
+
+
+def _is_native(cells: pl.Series) -> bool:
+    return cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)
+
+
+def _write_csv(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    names = distinct_names(defuse(pl.Series(schema.names(), dtype=pl.String)))
+    for index, batch in enumerate(batches):
+        columns = (cells if _is_native(cells) else defuse(as_text(cells)) for cells in batch)
+        pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(file, include_header=index == 0)
+
+
+def _write_parquet(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    failures: list[BaseException] = []
+
+    def source(*_: Any) -> Iterator[pl.DataFrame]:
+        try:
+            yield from batches
+        except BaseException as error:  # polars would wrap it in an error of its own
+            failures.append(error)
+
+    register_io_source(source, schema=schema).sink_parquet(file)
+    if failures:
+        raise failures[0]
+
+
+def _write_xlsx(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    settings = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    settings |= {"nan_inf_to_errors": True, "remove_timezone": True}
+    with require("xlsxwriter", "xlsx").Workbook(file, settings) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, lambda sheet, *arguments: sheet.write_string(*arguments))  # even for {=1+1}
+        sheet.freeze_panes(1, 0)
+        spellings = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+        styles = {dtype: book.add_format({"num_format": spelling}) for dtype, spelling in spellings.items()}
+        sheet.write_row(0, 0, schema.names())
+        n_rows = 1
+        for batch in batches:
+            columns = [_for_sheet(cells) for cells in batch]
+            _check_fits_sheet(n_rows + batch.height, columns)
+            column_styles = [styles.get(cells.dtype.base_type()) for cells in columns]
+            for row in zip(*columns, strict=True):
+                for position, cell in enumerate(row):
+                    if cell is not None:
+                        sheet.write(n_rows, position, cell, column_styles[position])
+                n_rows += 1
+
+
+def _for_sheet(cells: pl.Series) -> Any:
+    """A column as the values to write. Text that a sheet would show unchanged as a number becomes one."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None)
+    if cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 1e15).any():  # a sheet keeps 15 digits
+        return as_text(cells)
+    if _is_native(cells):
+        return cells
+    text = as_text(cells)
+    is_plain = text.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$")
+    return text.cast(pl.Float64) if is_plain.all() else text
+
+
+def _check_fits_sheet(n_rows: int, columns: list[pl.Series]) -> None:
+    too_long = any((cells.str.len_chars() > _SHEET_CELL_LENGTH).any() for cells in columns if cells.dtype == pl.String)
+    if n_rows > _SHEET_ROWS or len(columns) > _SHEET_COLUMNS or too_long:
+        raise DataError(
+            f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL_LENGTH:,} characters in "
+            "a cell, and this table has more. Write it as CSV or Parquet."
+        )
