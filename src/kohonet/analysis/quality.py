@@ -12,7 +12,7 @@ def topographic_error(two_nearest: NDArray[np.integer], lattice: Lattice) -> flo
     """The share of rows whose two nearest units do not touch. Rows with no winner (-1) are left out."""
     first, second = two_nearest[:, 0], two_nearest[:, 1]
     placed = first >= 0
-    return np.count_nonzero(placed & ~lattice.touching(first, second)) / max(np.count_nonzero(placed), 1)
+    return float(np.count_nonzero(placed & ~lattice.touching(first, second)) / (np.count_nonzero(placed) or 1))
 
 
 def edge_lengths(prototypes: NDArray[np.float64], lattice: Lattice, metric: str = "euclidean") -> NDArray[np.float64]:

@@ -105,7 +105,7 @@ def _sum_of_gaps(row: NDArray, prototype: NDArray) -> float:
 @reduction
 def _largest_gap(row: NDArray, prototype: NDArray) -> float:
     # Positive floats sort as their bits do, and a maximum of integers vectorises where one of floats does not.
-    largest = 0
+    largest = np.int64(0)
     for j in range(len(row)):
         gap = abs(row[j] - prototype[j])
         bits = np.float64(gap if gap == gap else 0.0).view(np.int64)

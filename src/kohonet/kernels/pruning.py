@@ -113,8 +113,8 @@ def find_homes(rows: NDArray, packed: Packed, tree: Tree, scratch: Scratch, walk
             nodes[lane] = 1
         for _ in range(lowest_bit(n_leaves)):
             for lane in range(LANES):
-                node = np.uint64(nodes[lane])
-                nodes[lane] = 2 * nodes[lane] + (walk.sketch[tree.split_axes[node], lane] > tree.split_values[node])
+                at = np.uint64(nodes[lane])
+                nodes[lane] = 2 * nodes[lane] + (walk.sketch[tree.split_axes[at], lane] > tree.split_values[at])
         for lane in range(min(LANES, len(rows) - start)):
             homes[start + lane] = (nodes[lane] - n_leaves) * LEAF
 

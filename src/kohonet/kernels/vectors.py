@@ -1,4 +1,4 @@
-"""Explicit vector instructions for Numba: a value of LANES float32 numbers, one for each row of a block.
+"""Explicit vector instructions for Numba: a value of LANES float32 numbers, or of half as many float64.
 
 LLVM splits such a value over whatever registers the processor has, so the same code serves AVX-512, AVX2 and NEON.
 """
@@ -20,24 +20,28 @@ LANES = 64 if _AVX512 else 16
 SQUARE = 16 if _AVX512 else 8  # the side of the squares in which rows are transposed
 
 _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
-_VECTOR = ir.VectorType(_FLOAT, LANES)
 
 
 class LanesType(types.Type):
-    """Numba's name for the vector."""
+    """Numba's name for a vector of float32 or float64."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.count = dtype, LANES * 32 // dtype.bitwidth
+        super().__init__(f"{dtype}x{self.count}")
 
 
-lanes = LanesType(f"float32x{LANES}")
+lanes = LanesType(types.float32)
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        number = manager.lookup(numba_type.dtype).get_value_type()
+        super().__init__(manager, numba_type, ir.VectorType(number, numba_type.count))
 
 
 def _operator(symbol: Callable[..., Any], instruction: str) -> None:
-    type_callable(symbol)(lambda _: lambda a, b: lanes if a == b == lanes else None)
+    type_callable(symbol)(lambda _: lambda a, b: a if a == b and isinstance(a, LanesType) else None)
     lower_builtin(symbol, LanesType, LanesType)(lambda _, builder, __, args: getattr(builder, instruction)(*args))
 
 
@@ -67,13 +71,14 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: An
 
 
 def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return _pointer(context, builder, signature.args[0], args[0], builder.mul(args[1], _INT64(LANES)), _VECTOR)
+    vector = context.get_value_type(LanesType(signature.args[0].dtype))
+    return _pointer(context, builder, signature.args[0], args[0], builder.mul(args[1], _INT64(vector.count)), vector)
 
 
 @intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
-    """One row of a float32 array of shape (n, LANES)."""
-    return lanes(array, types.int64), lambda *call: call[1].load(_row_pointer(*call), align=4)
+    """One row of an array whose rows are one vector long."""
+    return LanesType(array.dtype)(array, types.int64), lambda *call: call[1].load(_row_pointer(*call), align=4)
 
 
 @intrinsic
@@ -81,7 +86,7 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _row_pointer(context, builder, signature, args), align=4)
 
-    return types.void(array, types.int64, lanes), emit
+    return types.void(array, types.int64, LanesType(array.dtype)), emit
 
 
 @intrinsic
@@ -90,52 +95,86 @@ def splat(_: Any, value: Any) -> Any:
     return lanes(types.float32), lambda _, builder, __, args: _repeat(builder, args[0], LANES)
 
 
-def _lanewise(name: str, arity: int) -> Any:
-    return lanes(*[lanes] * arity), lambda _, builder, __, args: _call(builder, f"{name}.v{LANES}f32", _VECTOR, *args)
+@intrinsic
+def splat_like(_: Any, array: Any, value: Any) -> Any:
+    """The same number in every lane, in the array's precision."""
+    kind = LanesType(array.dtype)
+    return kind(array, array.dtype), lambda _, builder, __, args: _repeat(builder, args[1], kind.count)
+
+
+def _lanewise(name: str, *vectors: Any) -> Any:
+    kind = vectors[0]
+    name += f".v{kind.count}f{kind.dtype.bitwidth}"
+    return kind(*vectors), lambda _, builder, __, args: _call(builder, name, args[0].type, *args)
+
+
+@intrinsic
+def least(_: Any, a: Any) -> Any:
+    """The smallest lane. None may be NaN."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        values = args[0]
+        while half := values.type.count // 2:
+            low, high = (_shuffle(builder, values, values, list(range(at, at + half))) for at in (0, half))
+            values = builder.select(builder.fcmp_ordered("<", low, high), low, high)
+        return builder.extract_element(values, _INT32(0))
+
+    return a.dtype(a), emit
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
-    return _lanewise("fmuladd", 3)
+    return _lanewise("fmuladd", a, b, c)
 
 
 @intrinsic
 def absolute(_: Any, a: Any) -> Any:
-    return _lanewise("fabs", 1)
+    return _lanewise("fabs", a)
 
 
 @intrinsic
 def root(_: Any, a: Any) -> Any:
-    return _lanewise("sqrt", 1)
+    return _lanewise("sqrt", a)
 
 
-def _choice(comparison: str) -> Any:
+def _choice(comparison: str, kind: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(comparison, args[0], args[1]), args[2], args[3])
 
-    return lanes(lanes, lanes, lanes, lanes), emit
+    return kind(kind, kind, kind, kind), emit
 
 
 @intrinsic
 def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` where a < b, and `otherwise` elsewhere, which includes NaN."""
-    return _choice("<")
+    return _choice("<", a)
 
 
 @intrinsic
 def if_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    return _choice("==")
+    return _choice("==", a)
+
+
+def _bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _INT64)
 
 
 @intrinsic
 def not_above(_: Any, a: Any, b: Any) -> Any:
     """A bit for each lane, set where a <= b or either is NaN."""
+    return types.int64(a, b), lambda _, builder, __, args: _bits(builder, builder.fcmp_unordered("<=", *args))
 
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(builder.fcmp_unordered("<=", *args), ir.IntType(LANES)), _INT64)
 
-    return types.int64(lanes, lanes), emit
+@intrinsic
+def below(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane, set where a < b."""
+    return types.int64(a, b), lambda _, builder, __, args: _bits(builder, builder.fcmp_ordered("<", *args))
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic
@@ -151,7 +190,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start fetching the cache line that holds the array's element at a flat offset."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _pointer(context, builder, signature.args[0], *args, ir.IntType(8))
+        address = _pointer(context, builder, signature.args[0], args[0], args[1], ir.IntType(8))
         read, keep_in_level_2, data = _INT32(0), _INT32(2), _INT32(1)
         _call(builder, "prefetch.p0", ir.VoidType(), address, read, keep_in_level_2, data)
 

@@ -104,7 +104,7 @@ def _count_rows(source: Source) -> float:
     """Whole-number weights count as repeated rows."""
     if source.weights is None:
         return len(source)
-    return np.count_nonzero(source.weights) if (source.weights % 1).any() else source.weights.sum()
+    return float(np.count_nonzero(source.weights) if (source.weights % 1).any() else source.weights.sum())
 
 
 def _along_principal_axes(lattice: Lattice, survey: Survey) -> NDArray[np.float64]:

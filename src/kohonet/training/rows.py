@@ -102,7 +102,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None
 def _accept(data: Any) -> tuple[Any, np.dtype]:
     """The data in a form that slices by rows, and the type of its values."""
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(np.result_type(data, np.float32)).filled(np.nan)
+        data = np.ma.filled(data.astype(np.result_type(data, np.float32)), np.nan)
     if sparse.issparse(data):
         data = data.tocsr()
     elif not isinstance(data, np.ndarray):
