@@ -20,6 +20,8 @@ REGISTRY = {
     "schedules": ("Constant", "Linear", "Exponential", "PowerLaw", "PerEpoch"),
     "tables.schema": ("Schema", "Column"),
     "tables.encoding": ("Encoder",),
+    "training.output_layer": ("OutputLayer",),
+    "training.recurrent": ("RecurrentState",),
     "models.som": ("SOM",),
     "models.table_map": ("TableMap",),
     "models.quantizer": ("VectorQuantizer",),

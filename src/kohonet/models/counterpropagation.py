@@ -1,0 +1,184 @@
+"""Counter-propagation: a map with an output layer."""
+
+import inspect
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+
+from kohonet.checks import check_number, is_auto
+from kohonet.models.base import new_rows, training_rows
+from kohonet.models.som import SOM
+from kohonet.models.supervision import all_or_nothing, check_classes, read_labels, read_targets
+from kohonet.training.output_layer import OutputLayer, Outstar
+from kohonet.training.rows import Rows
+
+
+class CounterPropagation(BaseEstimator):
+    """The base of SOMClassifier and SOMRegressor."""
+
+    def __init__(
+        self,
+        shape: str | Sequence[int] = "auto",
+        *,
+        smoothing: float | str = "auto",
+        unlabelled: Any = None,
+        topology: str = "auto",
+        periodic: bool | Sequence[bool] = False,
+        algorithm: str = "batch",
+        neighborhood: Any = "gaussian",
+        sigma: Any = "auto",
+        learning_rate: Any = "auto",
+        epochs: str | int = "auto",
+        steps_per_epoch: int | None = None,
+        subsample: str | None = "auto",
+        init: Any = "pca",
+        metric: str = "euclidean",
+        shuffle: bool = True,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.shape = shape
+        self.smoothing = smoothing
+        self.unlabelled = unlabelled
+        self.topology = topology
+        self.periodic = periodic
+        self.algorithm = algorithm
+        self.neighborhood = neighborhood
+        self.sigma = sigma
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.steps_per_epoch = steps_per_epoch
+        self.subsample = subsample
+        self.init = init
+        self.metric = metric
+        self.shuffle = shuffle
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    output_layer_: OutputLayer
+
+    def _fit_map(self, rows: Rows) -> Outstar:
+        if not is_auto(self.smoothing):
+            check_number("smoothing", self.smoothing)
+        settings = {name: getattr(self, name) for name in inspect.signature(SOM).parameters if hasattr(self, name)}
+        self.som_ = SOM(**settings).fit(rows)
+        return Outstar(self.som_.prototypes_, self.som_.labels_, self.metric, self.smoothing)
+
+    def _winners(self, X: Any) -> NDArray[np.int32]:
+        rows = new_rows(self, X)
+        return self.som_.predict(rows)
+
+    def _check_loaded(self) -> None:
+        if not (isinstance(self.som_, SOM) and isinstance(self.output_layer_, OutputLayer)):
+            raise ValueError("a layer is missing")
+        if self.som_.prototypes_.shape != (len(self.output_layer_.values), self.n_features_in_):
+            raise ValueError("the map does not match the inputs and the output layer")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+class SOMClassifier(ClassifierMixin, CounterPropagation):
+    """A self-organizing map whose units answer with the shares of the classes among their rows.
+
+    Every row trains the map, and those with a label train the output layer. X may have gaps.
+
+    Parameters
+    ----------
+    shape : "auto" or tuple of int
+    smoothing : "auto" or float
+        How many rows' worth of the nearest units' answer joins a unit's own. 0 gives the textbook's cell means, and
+        "auto" the least leave-one-out error. A unit with no labelled rows answers as the nearest units do.
+    unlabelled : label, optional
+        A value of y, such as -1, that marks a row without a label. None and NaN always do.
+    topology, periodic, algorithm, neighborhood, sigma, learning_rate, epochs, steps_per_epoch, subsample, init, \
+    metric, shuffle, n_jobs, random_state
+        As for `SOM`.
+
+    Attributes
+    ----------
+    som_ : SOM
+    classes_ : array of shape (n_classes,)
+    output_layer_ : OutputLayer
+        Its `values` are each unit's class probabilities, shape (n_units, n_classes).
+
+    Examples
+    --------
+    >>> model = SOMClassifier(random_state=0).fit([[0], [1], [9], [10]], ["low", None, None, "high"])
+    >>> model.predict([[2], [8]]).tolist()
+    ['low', 'high']
+    """
+
+    _stored: ClassVar[tuple[str, ...]] = ("som_", "output_layer_", "classes_")
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Train the map, and then its output layer."""
+        with all_or_nothing(self):
+            rows = training_rows(self, X)
+            self.classes_, codes = read_labels(y, len(rows), self.unlabelled)
+            self.output_layer_ = self._fit_map(rows).for_classes(codes, len(self.classes_))
+        return self
+
+    def predict(self, X: Any) -> NDArray:
+        """Each row's most probable class. A row with no values at all gets the commonest."""
+        winners = self._winners(X)
+        return self.classes_[self.output_layer_.likeliest(winners)]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each class, shape (n_rows, n_classes)."""
+        winners = self._winners(X)
+        return self.output_layer_.answer(winners)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        if check_classes(self.classes_) != len(self.output_layer_.overall):
+            raise ValueError("the output layer does not match the classes")
+
+
+class SOMRegressor(RegressorMixin, CounterPropagation):
+    """A self-organizing map whose units answer with the mean target of their rows.
+
+    y may have several columns, and NaN where a row has no target. The parameters are those of `SOMClassifier`.
+
+    Attributes
+    ----------
+    som_ : SOM
+    output_layer_ : OutputLayer
+        Its `values` are each unit's answer, shape (n_units, n_outputs).
+
+    Examples
+    --------
+    >>> model = SOMRegressor((2,), sigma=0, smoothing=0).fit([[0], [1], [9], [10]], [10, 20, 70, 90])
+    >>> model.predict([[2], [8]]).tolist()
+    [15.0, 80.0]
+    """
+
+    _stored: ClassVar[tuple[str, ...]] = ("som_", "output_layer_", "_flat_target")
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Train the map, and then its output layer."""
+        with all_or_nothing(self):
+            rows = training_rows(self, X)
+            targets, self._flat_target = read_targets(y, len(rows), gaps=True)
+            if self.unlabelled is not None:
+                targets = np.where(targets == check_number("unlabelled", self.unlabelled, -math.inf), np.nan, targets)
+            self.output_layer_ = self._fit_map(rows).for_numbers(targets)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The answer of each row's winner. A row with no values at all gets the mean target."""
+        winners = self._winners(X)
+        answers = self.output_layer_.answer(winners)
+        return answers[:, 0] if self._flat_target else answers
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
