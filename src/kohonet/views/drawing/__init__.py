@@ -1,0 +1,5 @@
+"""Drawing with matplotlib, from arrays."""
+
+from kohonet.checks import require
+
+require("matplotlib", "plot")

@@ -1,0 +1,75 @@
+"""The plain data from which a report is made."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from kohonet.lattice import Lattice
+
+
+@dataclass(frozen=True)
+class ColumnTotals:
+    """One column, summed over the rows of each unit. The page gets these only after pooling."""
+
+    name: str
+    kind: str  # "number", "date" (days since 1970) or "category"
+    supplementary: bool
+    categories: tuple[str, ...]
+    counts: NDArray[np.integer]  # (n_units,): the rows that have a value
+    sums: NDArray[np.number]  # (n_units, 1), or the rows of each category, (n_units, n_categories)
+    spread: float  # the standard deviation of a column of numbers or dates
+
+
+@dataclass(frozen=True)
+class Partition:
+    """One way to cut the map into clusters."""
+
+    unit_clusters: NDArray[np.integer]
+    descriptions: list[str]
+    labels: list[str]  # a few words for each cluster, to stand on the map
+    command: str  # makes this partition the model's
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How far the map and its clusters can be trusted."""
+
+    grade: str  # "good", "fair" or "poor"
+    natural: bool
+    figures: list[tuple[str, str, str]]  # value, name and meaning
+    sentences: list[str]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of the table, and where they fell."""
+
+    added_names: list[str]  # for the unit, cluster, distance and outlier columns of a download
+    cells: pl.DataFrame  # of text, as typed
+    numbers: list[int]  # counted from 1
+    units: list[int]
+    distances: list[float | None]
+    outlier_ranks: list[int]  # 1 for the worst outlier, 0 for a row that is none
+    blame: list[str | None]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that a report says."""
+
+    title: str | None
+    n_rows: int
+    lattice: Lattice
+    hits: NDArray[np.integer]
+    u_matrix: NDArray[np.floating]
+    edge_distances: NDArray[np.floating]  # between the prototypes at the ends of each of the lattice's edges
+    columns: list[ColumnTotals]
+    partitions: list[Partition]  # by rising count
+    chosen: int  # which of them is the model's
+    verdict: Verdict
+    learning_curve: NDArray[np.floating]
+    readings: list[tuple[str, str, int | None]]  # each column's name, how it was read, and its gaps
+    recipes: list[str]  # commands or code that repeat the run
+    rows: Rows | None
