@@ -11,6 +11,7 @@ import polars as pl
 from kohonet.checks import check_choice, check_number
 from kohonet.errors import ParameterError
 from kohonet.tables.columns import Column
+from kohonet.tables.parallel import map_parts
 from kohonet.tables.schema import Schema, find_columns
 
 SCALES = ("auto", "standard", "minmax", "none")
@@ -57,7 +58,7 @@ class Encoder:
         """Measure the columns of a frame from `Schema.parse`. A weight multiplies its column's differences."""
         check_choice("scale", scale, SCALES)
         columns = tuple(sorted(schema.trained, key=lambda column: column.kind == "category"))
-        measures = [_measure(column, typed[column.name].drop_nulls(), scale) for column in columns]
+        measures = map_parts(lambda column: _measure(column, typed[column.name], scale), columns, typed.height)
         cofactors, centers, factors = np.array(measures).T.copy()
         return cls(columns, cofactors, centers, factors * _weights(columns, weights), _dtype(scale))
 
@@ -82,12 +83,15 @@ class Encoder:
         numbers = typed[[column.name for column in self.columns[: self.n_numbers]]]
         codes = [_codes(typed[column.name]) for column in self.columns[self.n_numbers :]]
         step = max(_BLOCK_CELLS // self.n_features, 1024)
-        for start in range(0, typed.height, step):
+
+        def fill(start: int) -> None:
             block = matrix[start : start + step]
             if self.n_numbers:
                 self._put_numbers(block, numbers.slice(start, step).to_numpy(writable=True))
             for index, column_codes in enumerate(codes, self.n_numbers):
                 self._put_category(block, index, column_codes[start : start + step])
+
+        map_parts(fill, range(0, typed.height, step), typed.height)
         return matrix
 
     def decode(self, matrix: np.ndarray) -> pl.DataFrame:
@@ -111,8 +115,8 @@ class Encoder:
 
     def _put_numbers(self, block: np.ndarray, values: np.ndarray) -> None:
         with np.errstate(over="ignore"):
-            for index in np.flatnonzero(self.cofactors):
-                values[:, index] = np.arcsinh(values[:, index] / self.cofactors[index])
+            skewed = np.flatnonzero(self.cofactors)
+            values[:, skewed] = np.arcsinh(values[:, skewed] / self.cofactors[skewed])
             values -= self.centers[: self.n_numbers]
             values *= self.factors[: self.n_numbers]
         # A wild but finite cell must stay finite in float32, and so must its square.
@@ -153,8 +157,9 @@ def _weights(columns: tuple[Column, ...], weights: Mapping[str, float] | None) -
 
 def _measure(column: Column, cells: pl.Series, scale: str) -> tuple[float, float, float]:
     """The cofactor, center and factor of one column."""
-    if scale == "none" or cells.is_empty():
+    if scale == "none" or cells.count() == 0:
         return 0, 0, 1
+    cells = cells.drop_nulls()
     if column.kind == "category":
         shares = np.bincount(_codes(cells)) / len(cells)
         return 0, 0, 1 if scale == "minmax" else max(1 - shares @ shares, 0.5) ** -0.5
@@ -164,7 +169,8 @@ def _measure(column: Column, cells: pl.Series, scale: str) -> tuple[float, float
     mean, deviation, skew = _moments(values)
     if scale == "auto" and column.kind == "number" and abs(skew) > _SKEWED:
         # Rounded, so that the model holds no row's own value.
-        cofactor = float(f"{np.median(np.abs(values[values != 0])):.2g}")
+        sizes = np.abs(values[values != 0])
+        cofactor = float(f"{np.median(sizes[:: len(sizes) // 50_000 | 1]):.2g}")
         with np.errstate(over="ignore"):
             tamed = np.arcsinh(values / cofactor)
         if np.isfinite(tamed).all() and tamed.any():

@@ -1,7 +1,6 @@
 """Guessing what kind of thing a column holds."""
 
 import re
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +12,7 @@ from kohonet.tables.frames import as_text, spread
 from kohonet.tables.numerals import parse_numbers
 
 _SAMPLE_SIZE = 2000
+_DIGIT = re.compile(r"\d")
 _MAX_STRAY_SHARE = 0.2
 _MIN_NAMED_SHARE = 0.1  # with less in its common values, a column only tells rows apart
 _CODE_WORDS = {"id", "uid", "uuid", "guid", "zip", "zipcode", "postcode", "phone", "ssn", "iban", "sku"}
@@ -39,23 +39,28 @@ def infer_column(cells: pl.Series, declared: str | None = None) -> Column:
 def text_kind(cells: pl.Series) -> str:
     """Whether text without nulls spells a "number", a "date" or "words", or is "empty"."""
     sample = spread(cells, _SAMPLE_SIZE)
-    if sample.cast(pl.Float64, strict=False).is_finite().sum() < len(sample):
+    all_numbers = not sample.cast(pl.Float64, strict=False).has_nulls()
+    if not all_numbers:
         sample = sample.filter(~sample.is_in(missing_spellings(sample)))
         if len(sample) < min(len(cells), _SAMPLE_SIZE) / 10:
             sample = spread(cells.filter(~cells.is_in(missing_spellings(cells))), _SAMPLE_SIZE)
     if sample.is_empty():
         return "empty"
-    few = spread(sample, 50)
-    with_digits = [cell for cell in few if re.search(r"\d", cell)]
-    if 2 * len(with_digits) < len(few):
+    few = spread(sample, 50).to_list()
+    if not all_numbers and 3 * sum(not _DIGIT.search(cell) for cell in few) > 2 * len(few):
         return "words"
-    if sample.str.contains(r"^\s*0[0-9]+\s*$").any():
+    if _are_codes(sample):
         return "words"
-    if _mostly(parse_numbers(sample), sample):
-        return "date" if all(len(cell) == 8 and is_date(cell) for cell in few) else "number"
-    if 2 * sum(map(is_date, with_digits)) < len(few):
-        return "words"
-    return "date" if _mostly(_either_order(sample), sample) else "words"
+    if all_numbers or _mostly(parse_numbers(sample), sample):
+        is_compact_date = all(len(cell) == 8 and cell.isdigit() and is_date(cell) for cell in few)
+        return "date" if is_compact_date else "number"
+    return "date" if 3 * sum(map(is_date, few)) > len(few) and _mostly(_either_order(sample), sample) else "words"
+
+
+def _are_codes(cells: pl.Series) -> bool:
+    """Whether digits have zeros in front, as postcodes do. Among fractions, or as a rare slip, that means nothing."""
+    n_padded = cells.str.contains(r"^\s*0[0-9]+\s*$").sum()
+    return n_padded > len(cells) / 500 and cells.str.contains("[0-9][.,][0-9]").sum() < n_padded
 
 
 def typed_numbers(cells: pl.Series) -> pl.Series:
@@ -92,15 +97,17 @@ def _infer_text(cells: pl.Series, declared: bool) -> Column:
     kind = "number" if declared else text_kind(cells)
     if kind in ("words", "empty"):
         return _infer_words(cells)
-    read: Any = parse_numbers if kind == "number" else _either_order
+    read = parse_numbers if kind == "number" else _either_order
     values = _without_gaps(read(spread(cells, _SAMPLE_SIZE)))
-    if kind == "date":
-        return _infer_dates(values if values.n_unique() > 1 else read(cells).drop_nulls())
-    # A sample settles the usual case. A count of rows, or a column that looks constant, takes every cell.
-    if values.n_unique() <= 1 or (_are_whole(values.to_numpy()) and values.n_unique() > 0.9 * len(values)):
-        values = _without_gaps(read(cells))
+    # A sample settles the usual case. What looks constant, or may count the rows, takes every cell.
+    if len(cells) > _SAMPLE_SIZE:
+        n_distinct = values.n_unique()
+        if n_distinct <= 1 or (kind == "number" and n_distinct == len(values) and _are_whole(values.to_numpy())):
+            values = _without_gaps(read(cells))
     if values.is_empty():
         return Column(cells.name, "empty")
+    if kind == "date":
+        return _infer_dates(values)
     column = _infer_numbers(values, declared)
     return _infer_words(cells) if column.kind == "category" else column
 

@@ -41,34 +41,31 @@ def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
 def find_marks(cells: pl.Series) -> Marks:
     if decimal := _vote(cells.head(_WITNESSES)):
         return Marks(decimal)
-    marked = cells.filter(cells.str.contains("[.,][0-9]"))
-    if marked.is_empty():
+    if cells.cast(pl.Int64, strict=False).null_count() == cells.null_count():
         return Marks()
+    marked = cells.filter(cells.str.contains_any([".", ","]))
     either_way = marked.str.contains(_EITHER_WAY)
     if decimal := _vote(marked.filter(~either_way).head(_WITNESSES)):
         return Marks(decimal)
     return Marks(doubtful=marked.filter(either_way)[0] if either_way.any() else None)
 
 
-def likelier_decimal(cells: pl.Series, doubtful: str) -> str:
-    """The decimal mark of a column in which every mark has three digits after it.
+def has_thousands_points(cells: pl.Series) -> bool:
+    """Whether points that all have three digits after them set off thousands, as in 850, 1.200, 13.475.
 
-    A comma then sets off thousands. A point does so only where many such cells stand beside bare hundreds, as in
-    850, 1.200, 13.475: decimals cut to three places would not be mixed with those, nor with nothing shorter.
+    That takes many such cells beside bare hundreds: decimals cut to three places would not be mixed with those.
     """
-    if "," in doubtful:
-        return "."
     has_hundreds = cells.str.contains("^[^0-9.]*[0-9]{3}[^0-9]*$").any()
-    has_bare_thousands = cells.str.contains("[0-9]{4}").any()
-    n_marked = cells.filter(cells.str.contains(_EITHER_WAY)).n_unique()
-    return "," if has_hundreds and not has_bare_thousands and n_marked >= 5 else "."
+    if not has_hundreds or cells.str.contains("[0-9]{4}").any():
+        return False
+    return cells.filter(cells.str.contains(r"[0-9]\.[0-9]")).n_unique() >= 5
 
 
 def _vote(cells: pl.Series) -> str | None:
     """The decimal mark of most of the first cells that show one."""
     votes: Counter[str] = Counter()
     for cell in cells.to_list():
-        if cell and (number := _MARKED.fullmatch(cell[:60])) and not re.match(_EITHER_WAY, cell):
+        if cell and not cell.isdigit() and (number := _MARKED.fullmatch(cell[:60])) and not re.match(_EITHER_WAY, cell):
             marks = re.findall("[.,]", number["digits"])
             votes[OTHER_MARK[marks[-1]] if marks.count(marks[-1]) > 1 else marks[-1]] += 1
             if votes.total() == 9:

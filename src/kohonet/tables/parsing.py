@@ -1,6 +1,6 @@
 """Reading the cells of a table as the numbers, dates and categories that its columns are known to be."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -11,7 +11,7 @@ from kohonet.tables.categories import OTHER, parse_categories
 from kohonet.tables.columns import Column
 from kohonet.tables.frames import as_text, spread
 from kohonet.tables.inference import typed_numbers
-from kohonet.tables.numerals import OTHER_MARK, find_marks, likelier_decimal, parse_numbers
+from kohonet.tables.numerals import find_marks, has_thousands_points, parse_numbers
 from kohonet.tables.words import MISSING_AMONG_NUMBERS, counted, fold, quoted
 
 Pairs = list[tuple[Column, pl.Series]]
@@ -55,38 +55,56 @@ def _as_text(kind: str, pairs: Pairs) -> Pairs:
     return [(column, as_text(cells)) for column, cells in pairs if column.kind == kind and _is_text(cells)]
 
 
-def _consensus(shown: list[str | None], recorded: list[str | None]) -> tuple[str | None, Callable[[str | None], bool]]:
-    """The spelling on which the columns that show one agree, and a test of whether a record still holds."""
+def _agreed(shown: list[str | None]) -> str | None:
+    """The spelling on which the columns that show one agree."""
     spellings = set(filter(None, shown))
-    respelled = any(now and before and now != before for now, before in zip(shown, recorded, strict=True))
-    return spellings.pop() if len(spellings) == 1 else None, lambda record: record is not None and not respelled
+    return spellings.pop() if len(spellings) == 1 else None
 
 
-def _settle_decimals(pairs: Pairs, chosen: str | None) -> Iterable[Column]:
+def _is_respelled(shown: list[str | None], recorded: list[str | None]) -> bool:
+    return any(now and before and now != before for now, before in zip(shown, recorded, strict=True))
+
+
+def _settle_decimals(pairs: Pairs, chosen: str | None) -> Iterator[Column]:
     found = [find_marks(cells) for _, cells in pairs]
-    common, holds = _consensus([marks.decimal for marks in found], [column.decimal for column, _ in pairs])
+    shown = [marks.decimal for marks in found]
+    respelled = _is_respelled(shown, [column.decimal for column, _ in pairs])
+    doubted = (cells for (_, cells), marks in zip(pairs, found, strict=True) if marks.doubtful)
+    common = _agreed(shown) if any(shown) else "," if any(map(has_thousands_points, doubted)) else None
     for (column, cells), (decimal, doubtful) in zip(pairs, found, strict=True):
         if doubtful:
-            familiar = holds(column.decimal) and set(doubtful) & set(OTHER_MARK) <= set(column.signs)
-            decimal = chosen or (column.decimal if familiar else common)
-            if decimal is None and column.decimal:
-                raise DataError(
-                    f"In column {column.name!r}, {doubtful!r} can be read in two ways, and is not written as in the "
-                    "training rows. Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
-                )
-            decimal = decimal or likelier_decimal(cells, doubtful)
-        sample = spread(cells, 2000)
-        text = "".join(sample.filter(sample.str.contains("[1-9]")).to_list()) + (doubtful or "")
-        yield replace(column, decimal=decimal, signs="".join(sign for sign in ".,%" if sign in text))
+            mark = "," if "," in doubtful else "."
+            recorded = column.decimal if mark in column.signs and not respelled else None
+            decimal = chosen or recorded or common or _unless_unlike_training(column, cells, doubtful)
+            column = replace(column, whole=column.whole or decimal != mark)
+        yield replace(column, decimal=decimal, signs=_signs(cells, doubtful))
 
 
-def _settle_date_orders(pairs: Pairs, chosen: str | None) -> Iterable[Column]:
+def _unless_unlike_training(column: Column, cells: pl.Series, doubtful: str) -> str:
+    """The point, as the usual decimal mark. Where that would go against what the column held, there is no telling."""
+    gains_fractions = column.whole and cells.str.contains(r"\.0*[1-9]").any()
+    if column.decimal or gains_fractions:
+        raise DataError(
+            f"In column {column.name!r}, {doubtful!r} is ambiguous, and is not written as in the training rows. "
+            "Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
+        )
+    return "."
+
+
+def _signs(cells: pl.Series, doubtful: str | None) -> str:
+    sample = spread(cells, 2000)
+    text = sample.filter(sample.str.contains("[0-9]")).str.join().item() + (doubtful or "")
+    return "".join(sign for sign in ".,%" if sign in text)
+
+
+def _settle_date_orders(pairs: Pairs, chosen: str | None) -> Iterator[Column]:
     found = [dates.find_order(cells) for _, cells in pairs]
-    common, holds = _consensus([order for order, _ in found], [column.date_order for column, _ in pairs])
+    shown = [order for order, _ in found]
+    respelled = _is_respelled(shown, [column.date_order for column, _ in pairs])
     for (column, _), (order, doubtful) in zip(pairs, found, strict=True):
         if doubtful:
-            usual = "dmy" if "." in doubtful else None
-            order = chosen or (column.date_order if holds(column.date_order) and not usual else usual or common)
+            usual = "dmy" if "." in doubtful else None  # those who write dots put the day first
+            order = chosen or usual or (None if respelled else column.date_order) or _agreed(shown)
         if doubtful and order is None:
             raise DataError(
                 f"In column {column.name!r}, the date {doubtful!r} is ambiguous: no cell shows whether the day or the "

@@ -14,6 +14,7 @@ from kohonet.errors import DataError, ParameterError
 from kohonet.tables.columns import USABLE_KINDS, Column
 from kohonet.tables.dates import DATE_ORDERS, to_days
 from kohonet.tables.inference import infer_column
+from kohonet.tables.parallel import map_parts
 from kohonet.tables.parsing import parse_column, settle_spellings
 from kohonet.tables.words import match_names, quoted
 
@@ -65,7 +66,8 @@ class Schema:
         roles = assign(frame, ignore=(ignore, "carried"), supplementary=(supplementary, "supplementary"))
         kinds = assign(frame, categorical=(categorical, "category"), numeric=(numeric, "number"))
         roles = dict.fromkeys(set(_clocks(frame)) - set(kinds), "carried") | roles
-        columns = [_with_role(infer_column(cells, kinds.get(cells.name)), roles.get(cells.name)) for cells in frame]
+        guesses = map_parts(lambda cells: infer_column(cells, kinds.get(cells.name)), frame.get_columns(), frame.height)
+        columns = [_with_role(column, roles.get(column.name)) for column in guesses]
         if not any(column.role == "trained" for column in columns):
             raise DataError(_why_nothing_trains(frame.height, columns))
         used = [(column, cells) for column, cells in zip(columns, frame, strict=True) if column.role != "carried"]
@@ -108,19 +110,11 @@ class Schema:
             )
         used = [column for column in self.columns if column.role != "carried" and column.name in names]
         pairs = [(column, frame[names[column.name]]) for column in used]
-        notes: list[str] = []
-        typed = {}
-        for column, (recorded, cells) in zip(
-            settle_spellings(pairs, self.decimal, self.date_order), pairs, strict=True
-        ):
-            notes += _respelling_notes(recorded, column)
-            values = parse_column(column, cells, notes)
-            if column.kind == "date":
-                values = to_days(values)
-            elif column.kind == "number" and not cells.dtype.is_integer():
-                values = _finite(column, values)
-            typed[column.name] = values
-        return Parsed(pl.DataFrame(typed), notes)
+        settled = settle_spellings(pairs, self.decimal, self.date_order)
+        parsed = map_parts(lambda column: _parse(column, frame[names[column.name]]), settled, frame.height)
+        notes = [note for column in settled for note in _respelling_notes(self[column.name], column)]
+        notes += [note for _, column_notes in parsed for note in column_notes]
+        return Parsed(pl.DataFrame([values for values, _ in parsed]), notes)
 
 
 def check_spellings(decimal: str | None, date_order: str | None) -> None:
@@ -180,6 +174,14 @@ def _respelling_notes(recorded: Column, now: Column) -> list[str]:
     if new_thousands or new_percent or new_decimal or new_order:
         return [f"Column {now.name!r} is spelled otherwise than in training, and was read as: {now.describe()}."]
     return []
+
+
+def _parse(column: Column, cells: pl.Series) -> tuple[pl.Series, list[str]]:
+    notes: list[str] = []
+    values = parse_column(column, cells, notes).alias(column.name)
+    if column.kind == "date":
+        return to_days(values), notes
+    return _finite(column, values) if column.kind == "number" and not cells.dtype.is_integer() else values, notes
 
 
 def _finite(column: Column, numbers: pl.Series) -> pl.Series:

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
@@ -13,12 +14,14 @@ from kohonet.checks import check_choice, require
 from kohonet.errors import DataError, ParameterError
 from kohonet.tables.frames import as_text
 from kohonet.tables.numerals import parse_numbers
+from kohonet.tables.parallel import map_parts
 from kohonet.tables.words import distinct_names
 
 FORMATS = ("csv", "parquet", "xlsx")
 Destination = Path | IO[bytes]
 
 _FORMULA_START = r"^(?:[\t\r]|\s*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}])"
+_MAY_START_FORMULA = np.isin(np.arange(256), list(b"-+=@ \t\r\n\v\f\xc2\xe2\xe3\xef"))  # by first UTF-8 byte
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
@@ -46,13 +49,25 @@ def write_batches(batches: Iterable[pl.DataFrame], destination: Destination, for
 
 def defuse(cells: pl.Series) -> pl.Series:
     """Text with an apostrophe before each cell that a spreadsheet would run. Numbers and a lone sign need none."""
-    risky = cells.str.contains(_FORMULA_START)
-    if not risky.any():
-        return cells
-    rows = (risky & ~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)).arg_true()
-    suspects = cells.gather(rows)
-    runs = ~parse_numbers(suspects).is_finite().fill_null(False) & ~suspects.str.contains(r"^ *[-+]+ *$")
-    return cells.clone().scatter(rows.filter(runs), "'" + suspects.filter(runs)) if runs.any() else cells
+    first_bytes = cells.cast(pl.Binary).bin.get(0, null_on_oob=True).fill_null(ord("0")).to_numpy()
+    rows = pl.Series(np.flatnonzero(_MAY_START_FORMULA[first_bytes]))
+    for is_risky in (_is_no_plain_number, _starts_formula, _is_no_number):  # the quickest test first
+        if rows.is_empty():
+            return cells
+        rows = rows.filter(is_risky(cells.gather(rows)))
+    return cells.clone().scatter(rows, "'" + cells.gather(rows)) if len(rows) else cells
+
+
+def _is_no_plain_number(cells: pl.Series) -> pl.Series:
+    return ~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+
+
+def _starts_formula(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(_FORMULA_START) & ~cells.str.contains("^ *[-+]+ *$")
+
+
+def _is_no_number(cells: pl.Series) -> pl.Series:
+    return ~parse_numbers(cells).is_finite().fill_null(False)
 
 
 def _is_native(cells: pl.Series) -> bool:
@@ -62,8 +77,12 @@ def _is_native(cells: pl.Series) -> bool:
 def _write_csv(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     names = distinct_names(defuse(pl.Series(schema.names(), dtype=pl.String)))
     for index, batch in enumerate(batches):
-        columns = (cells if _is_native(cells) else defuse(as_text(cells)) for cells in batch)
+        columns = map_parts(_for_csv, batch.get_columns(), batch.height)
         pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(file, include_header=index == 0)
+
+
+def _for_csv(cells: pl.Series) -> pl.Series:
+    return cells if _is_native(cells) else defuse(as_text(cells))
 
 
 def _write_parquet(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
