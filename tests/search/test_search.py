@@ -8,6 +8,8 @@ from kohonet.errors import DataError, ParameterError
 from kohonet.training.rows import Rows
 from kohonet.training.search import Search, nearest, winners
 
+pytestmark = pytest.mark.kernels
+
 METRICS = ["euclidean", "cosine", "manhattan", "chebyshev"]
 
 
