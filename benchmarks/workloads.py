@@ -43,6 +43,22 @@ def fashion():
     return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784)
 
 
+def strokes():
+    """Random 10x10 crops of Fashion-MNIST's images, many of them partly or wholly blank."""
+    windows = np.lib.stride_tricks.sliding_window_view(fashion().reshape(-1, 28, 28), (10, 10), axis=(1, 2))
+    picks = np.random.default_rng(0).integers(windows.shape[:3], size=(150_000, 3))
+    return windows[tuple(picks.T)].reshape(len(picks), -1)
+
+
+def friedman():
+    """Friedman's first regression problem, inputs and target: 12 columns with next to no structure to exploit."""
+    from sklearn.datasets import make_friedman1
+
+    X, y = make_friedman1(300_000, 11, noise=1.0, random_state=0)
+    table = np.column_stack([X, y])
+    return (table - table.mean(axis=0)) / table.std(axis=0)
+
+
 WORKLOADS = {
     "digits": (digits, (15, 15)),
     "pixels": (lambda: photo_patches(500_000, 1), (16, 16)),
@@ -50,6 +66,11 @@ WORKLOADS = {
     "patches": (lambda: photo_patches(200_000, 4), (32, 32)),
     "fashion": (fashion, (30, 30)),
     "bigmap": (lambda: photo_patches(200_000, 4), (100, 100)),
+}
+# Named before their first run, and never used for tuning.
+UNTUNED = {
+    "strokes": (strokes, (40, 25)),
+    "friedman": (friedman, (24, 24)),
 }
 LARGE = ["pixels", "cells", "patches", "fashion", "bigmap"]
 
@@ -59,10 +80,10 @@ def data_file(name):
     path = CACHE / f"{name}.npy"
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        np.save(path, np.ascontiguousarray(WORKLOADS[name][0](), dtype=np.float32))
+        np.save(path, np.ascontiguousarray((WORKLOADS | UNTUNED)[name][0](), dtype=np.float32))
     return path
 
 
 def load(name):
     """A workload's rows and the shape of its map."""
-    return np.load(data_file(name)), WORKLOADS[name][1]
+    return np.load(data_file(name)), (WORKLOADS | UNTUNED)[name][1]
