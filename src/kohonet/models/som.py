@@ -1,7 +1,7 @@
 """The self-organizing map."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,22 +9,23 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from kohonet.analysis import quality
-from kohonet.checks import check_choice, check_count, is_auto
+from kohonet.checks import check_choice, is_auto
 from kohonet.errors import KohonetWarning, ParameterError
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
 from kohonet.models.base import training_source
-from kohonet.models.prototypes import PrototypeModel
+from kohonet.models.online import Callback, OnlineModel, Training
 from kohonet.neighborhoods import Neighborhood, resolve_neighborhood
-from kohonet.schedules import listed_epochs
-from kohonet.training.batch import AUTO_EPOCHS, Epoch, batch_sigmas, train_batch
+from kohonet.training.batch import AUTO_EPOCHS, batch_sigmas, train_batch
 from kohonet.training.initialization import Survey, check_prototypes, choose_lattice, initial_prototypes
-from kohonet.training.progress import with_progress
+from kohonet.training.learner import Plan
+from kohonet.training.online import rate_schedule, sigma_schedule
 from kohonet.training.sampling import draw_seed
+from kohonet.training.sources import Source
 from kohonet.training.threads import serial_blas
 
 
-class SOM(PrototypeModel):
+class SOM(OnlineModel):
     """Kohonen's self-organizing map: prototypes on a lattice, trained so that neighbours resemble each other.
 
     It takes numbers, with NaN for a missing value, and does not scale them. For a table, see `TableMap`.
@@ -44,9 +45,11 @@ class SOM(PrototypeModel):
         of an array of lattice distances and sigma.
     sigma : "auto", float, (start, end), list or schedule
         The neighbourhood's width; for the bubble, its radius. 0 is winner-take-all. In batch training a pair falls
-        geometrically and either end may be "auto": a quarter of the longest side, down to 0.5.
+        geometrically, and in online training linearly. Either end may be "auto": a quarter of the longest side, down
+        to 0.5.
     learning_rate : "auto", float, (start, end), list or schedule
-        Online only.
+        Online only. A pair falls linearly, a list has a value for each epoch, and a schedule is a function of
+        `(step, n_steps)`, such as those in `kohonet.schedules`.
     epochs : "auto" or int
         Passes over the rows.
     steps_per_epoch : int, optional
@@ -81,7 +84,7 @@ class SOM(PrototypeModel):
     [0.5, 10.5, 20.5]
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("prototypes_", "lattice_", "sigmas_", "learning_curve_")
+    _stored: ClassVar[tuple[str, ...]] = ("prototypes_", "lattice_", "sigmas_", "learning_curve_", "progress_")
 
     def __init__(
         self,
@@ -132,27 +135,29 @@ class SOM(PrototypeModel):
         if som.lattice_.n_units != len(prototypes):
             raise ParameterError(f"shape {shape} has {som.lattice_.n_units} units, but w has {len(prototypes)} rows.")
         som.prototypes_, som.n_features_in_ = prototypes, prototypes.shape[1]
-        som.sigmas_, som.learning_curve_ = np.empty(0), np.empty(0)
+        som.sigmas_, som.learning_curve_, som.progress_ = np.empty(0), np.empty(0), None
         return som
 
     @serial_blas()
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train the map on an array, memory map, sparse matrix or frame of shape (n_rows, n_features)."""
-        check_choice("algorithm", self.algorithm, ("batch",))
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, callback: Callback | None = None) -> Self:
+        """Train the map on an array, memory map, sparse matrix or frame of shape (n_rows, n_features).
+
+        `callback(model, epoch)` is called after each epoch, with a model that can be used.
+        """
+        check_choice("algorithm", self.algorithm, ("batch", "online"))
         check_choice("metric", self.metric, METRICS)
         source = training_source(self, X, sample_weight)
-        survey = Survey(source, draw_seed(self.random_state), self.metric)
-        lattice = self._lattice(survey)
-        sigmas, epochs = self._batch_epochs(lattice, survey, initial_prototypes(self.init, lattice, survey))
-
-        errors = []
-        for epoch in with_progress(epochs, len(sigmas), self.verbose):
-            errors.append(epoch.error)
-        self.labels_ = source.labels(epoch.prototypes, self.metric)
-        self.prototypes_, self.lattice_ = epoch.prototypes, lattice
-        self.sigmas_, self.learning_curve_ = sigmas, np.array(errors)
+        survey, lattice, start = self._start(source)
+        prepare = self._online_training if self.algorithm == "online" else self._batch_training
+        self._run(prepare(survey, lattice, start), callback)
+        self.labels_ = source.labels(self.prototypes_, self.metric)
         self._warn_if_collapsed(survey)
         return self
+
+    def answer_and_learn(self, X: Any) -> NDArray[np.intp]:
+        """The Kohonen function: for each row in turn, give the winner's lattice index and then learn from the row."""
+        winners = self._learn(X)
+        return self.lattice_.index(winners)
 
     def transform(self, X: Any) -> NDArray[np.intp]:
         """The lattice index of each row's winner, shape (n_rows, len(shape)): the value of the Kohonen function."""
@@ -179,19 +184,16 @@ class SOM(PrototypeModel):
             return choose_lattice(survey, self.topology, self.periodic)
         return Lattice(self.shape, self.topology, self.periodic)  # type: ignore[arg-type]
 
-    def _batch_epochs(
-        self, lattice: Lattice, survey: Survey, start: NDArray[np.float64]
-    ) -> tuple[NDArray[np.float64], Iterator[Epoch]]:
-        if not is_auto(self.learning_rate) or self.steps_per_epoch is not None:
-            raise ParameterError(
-                "learning_rate and steps_per_epoch need algorithm='online'; batch training has neither."
-            )
-        n_epochs = (
-            listed_epochs(self.sigma) or AUTO_EPOCHS if is_auto(self.epochs) else check_count("epochs", self.epochs)
-        )
+    def _start(self, source: Source) -> tuple[Survey, Lattice, NDArray[np.float64]]:
+        survey = Survey(source, draw_seed(self.random_state), self.metric)
+        lattice = self._lattice(survey)
+        return survey, lattice, initial_prototypes(self.init, lattice, survey)
+
+    def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray[np.float64]) -> Training:
+        self._refuse_online_settings()
         neighborhood = resolve_neighborhood(self.neighborhood)
-        sigmas = batch_sigmas(self.sigma, n_epochs, lattice, neighborhood)
-        return sigmas, train_batch(
+        sigmas = batch_sigmas(self.sigma, self._set_epochs() or AUTO_EPOCHS, lattice, neighborhood)
+        epochs = train_batch(
             survey.source,
             start,
             sigmas,
@@ -202,6 +204,17 @@ class SOM(PrototypeModel):
             seed=survey.seed,
             restart=lambda: initial_prototypes("pca", lattice, survey),
         )
+        return Training(lattice, epochs, sigmas)
+
+    def _plan(self, lattice: Lattice, epochs: int | None, n_steps: int, head_start: int | None) -> Plan:
+        neighborhood = resolve_neighborhood(self.neighborhood)
+        rate = rate_schedule(self.learning_rate, epochs, lattice.n_units, n_steps, head_start)
+        sigma = sigma_schedule(self.sigma, epochs, lattice, neighborhood, n_steps, head_start)
+        return Plan(lattice, rate, sigma, neighborhood, self.metric)
+
+    def _keep(self, training: Training, prototypes: NDArray[np.float64], errors: list[float]) -> None:
+        super()._keep(training, prototypes, errors)
+        self.sigmas_ = training.sigmas[: len(errors)]
 
     def _warn_if_collapsed(self, survey: Survey) -> None:
         if self.lattice_.n_units == 1 or not survey.varies:
@@ -218,7 +231,5 @@ class SOM(PrototypeModel):
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
-        if self.lattice_.n_units != len(self.prototypes_):
-            raise ValueError("the lattice does not match the number of prototypes")
-        if self.sigmas_.ndim != 1 or self.sigmas_.shape != self.learning_curve_.shape:
+        if self.sigmas_.shape != self.learning_curve_.shape:
             raise ValueError("the learning curve does not match the sigmas")

@@ -1,0 +1,172 @@
+"""What the map and the vector quantizer share: fitting epoch by epoch, and learning from a stream."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohonet.checks import check_choice, check_count, is_auto
+from kohonet.errors import DataError, KohonetWarning, ParameterError
+from kohonet.kernels.distances import METRICS
+from kohonet.lattice import Lattice
+from kohonet.models.base import new_rows, training_rows
+from kohonet.models.prototypes import PrototypeModel
+from kohonet.schedules import Linear, evaluate_schedule, listed_epochs
+from kohonet.training.batch import Epoch
+from kohonet.training.codebook import unit_length
+from kohonet.training.initialization import Survey
+from kohonet.training.learner import Learner, Plan, Progress
+from kohonet.training.online import auto_epochs, train_online, usual_steps, working_precision
+from kohonet.training.progress import with_progress
+from kohonet.training.rows import check_weights
+from kohonet.training.sampling import draw_seed
+from kohonet.training.search import winners
+from kohonet.training.sources import MemorySource, Source
+from kohonet.training.threads import serial_blas
+
+Callback = Callable[[Any, int], object]
+
+
+class Training(NamedTuple):
+    """A fit that is ready to run."""
+
+    lattice: Lattice
+    epochs: Iterator[Epoch]
+    sigmas: NDArray[np.float64]  # at the end of each epoch that is planned
+    learner: Learner | None = None
+
+
+class OnlineModel(PrototypeModel):
+    """A prototype model that can take online steps. Subclasses say how it starts and what the step's settings are."""
+
+    learning_rate: Any
+    epochs: str | int
+    steps_per_epoch: int | None
+    shuffle: bool
+    random_state: Any
+    verbose: bool | int | None
+    lattice_: Lattice
+    learning_curve_: NDArray[np.float64]
+    progress_: Progress | None
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Take one online step for each row, in order. `labels_` then holds these rows' winners.
+
+        The schedules and the random ties carry on from the last call, also after saving and loading, so it does not
+        matter how a stream is cut. The first call chooses the start from its own rows.
+        """
+        self._learn(X, sample_weight)
+        return self
+
+    def _start(self, source: Source) -> tuple[Survey, Lattice, NDArray[np.float64]]:
+        raise NotImplementedError
+
+    def _plan(self, lattice: Lattice, epochs: int | None, n_steps: int, head_start: int | None) -> Plan:
+        """The step's settings. `head_start` is None for a fit, and a number of steps for a stream."""
+        raise NotImplementedError
+
+    def _keep(self, training: Training, prototypes: NDArray[np.float64], errors: list[float]) -> None:
+        """Become the model that some epochs have made."""
+        self.lattice_, self.prototypes_, self.learning_curve_ = training.lattice, prototypes, np.array(errors)
+        self.progress_ = training.learner.progress if training.learner else None
+        vars(self).pop("labels_", None)
+
+    def _set_epochs(self) -> int | None:
+        """The number of epochs that the settings fix, if they do."""
+        if is_auto(self.epochs):
+            return listed_epochs(self.learning_rate, getattr(self, "sigma", None))
+        return check_count("epochs", self.epochs)
+
+    def _refuse_online_settings(self, **others: Any) -> None:
+        rate = None if is_auto(self.learning_rate) else self.learning_rate
+        for name, value in {"learning_rate": rate, "steps_per_epoch": self.steps_per_epoch, **others}.items():
+            if value is not None:
+                raise ParameterError(f"{name} needs algorithm='online'; batch training has no use for it.")
+
+    def _run(self, training: Training, callback: Callback | None) -> None:
+        if not (callback is None or callable(callback)):
+            raise ParameterError(f"callback must be a function of (model, epoch); got {callback!r}.")
+        errors: list[float] = []
+        for epoch in with_progress(training.epochs, len(training.sigmas), self.verbose):
+            errors.append(epoch.error)
+            if callback:
+                self._keep(training, epoch.prototypes, errors)
+                callback(self, len(errors) - 1)
+        self._keep(training, epoch.prototypes, errors)
+
+    def _online_training(self, survey: Survey, lattice: Lattice, start: NDArray[np.float64]) -> Training:
+        source = survey.source
+        if not isinstance(source, MemorySource):
+            raise DataError(
+                "algorithm='online' draws rows at random, so they must be in memory or in a memory map. "
+                "Use algorithm='batch', or pass the rows to partial_fit a block at a time."
+            )
+        n_rows = len(source) if source.weights is None else int(np.count_nonzero(source.weights))
+        length = n_rows if self.steps_per_epoch is None else check_count("steps_per_epoch", self.steps_per_epoch)
+        n_epochs = self._set_epochs() or auto_epochs(lattice.n_units, length)
+        n_steps = n_epochs * length
+        plan = self._plan(lattice, n_epochs, n_steps, None)
+        start = unit_length(start) if self.metric == "cosine" else start
+        dtype = working_precision(source, survey, start, plan, n_steps)
+        learner = Learner(start, plan, Progress.begin(plan, n_steps, survey.seed), dtype)
+        epochs = train_online(learner, source, n_epochs, length, self.shuffle, survey.seed)
+        sigmas = evaluate_schedule("sigma", plan.sigma, np.arange(length - 1, n_steps, length), n_steps)
+        return Training(lattice, epochs, sigmas, learner)
+
+    def _learn(self, X: Any, sample_weight: Any = None) -> NDArray[np.int32]:
+        """Each row's winner at the moment when the row arrived. If this fails, the model stays as it was."""
+        check_choice("metric", self.metric, METRICS)
+        fitted = self.__sklearn_is_fitted__()
+        rows = new_rows(self, X) if fitted else training_rows(self, X)
+        weights = check_weights(sample_weight, len(rows))
+        if fitted:
+            lattice, prototypes, progress = self.lattice_, self.prototypes_, self.progress_
+        else:
+            with serial_blas():
+                _, lattice, prototypes = self._start(MemorySource(rows, weights, self.n_jobs))
+            progress = None
+        if progress is None:
+            prototypes = unit_length(prototypes) if self.metric == "cosine" else prototypes
+            progress = self._begin_stream(lattice, fitted)
+
+        plan = self._plan(lattice, self._set_epochs(), progress.n_steps, progress.head_start)
+        learner = Learner(prototypes, plan, progress)
+        answers, _ = learner.learn(rows, np.arange(len(rows)) if weights is None else np.flatnonzero(weights), weights)
+        prototypes = learner.prototypes
+        labels = winners(rows, prototypes, metric=self.metric, n_jobs=self.n_jobs)
+        if not fitted:
+            self._keep(Training(lattice, iter(()), np.empty(0)), prototypes, [])
+        self.prototypes_, self.progress_, self.labels_ = prototypes, learner.progress, labels
+        if isinstance(plan.rate, Linear) and plan.rate.end == 0 and learner.step > progress.n_steps:
+            message = (
+                f"learning_rate reached 0 after {progress.n_steps:,} steps, so later rows change nothing. "
+                "End it above 0, or use 'auto', which needs no known end."
+            )
+            warnings.warn(message, KohonetWarning, stacklevel=3)
+        return answers
+
+    def _begin_stream(self, lattice: Lattice, fitted: bool) -> Progress:
+        """A fit's schedules have run their course. Prototypes that were handed in skip the default ones' start."""
+        after_fit = fitted and len(self.learning_curve_) > 0
+        epochs, n_steps = self._set_epochs(), usual_steps(lattice.n_units)
+        if self.steps_per_epoch is not None:
+            length = check_count("steps_per_epoch", self.steps_per_epoch)
+            n_steps = length * (epochs or auto_epochs(lattice.n_units, length))
+        elif listed_epochs(self.learning_rate, getattr(self, "sigma", None)) and not after_fit:
+            raise ParameterError("A value for each epoch needs steps_per_epoch, since a stream has no passes.")
+        progress = Progress.begin(self._plan(lattice, epochs, n_steps, 0), n_steps, draw_seed(self.random_state))
+        if after_fit:
+            return replace(progress, step=n_steps)
+        return replace(progress, head_start=n_steps) if fitted else progress
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        if self.lattice_.n_units != len(self.prototypes_):
+            raise ValueError("the lattice does not match the number of prototypes")
+        if self.learning_curve_.ndim != 1:
+            raise ValueError("the learning curve is not a list of numbers")
+        if self.progress_ is not None:
+            self.progress_.check(len(self.prototypes_))

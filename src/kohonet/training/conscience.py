@@ -1,0 +1,90 @@
+"""Consciences: handicaps on the units that win too often, so that none is left dead.
+
+Each strength is a number or a schedule. By default it starts strict enough to draw in any unit, however far away,
+and then eases, so that the units can settle where the rows are. No default depends on the scale of the data.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from kohonet.checks import check_choice, check_count, check_number, is_auto
+from kohonet.kernels.conscience import BIAS, FREQUENCY, NO_CONSCIENCE, POTENTIAL, SCALED_BIAS, SLEEP
+from kohonet.schedules import Constant, Exponential, Linear, Schedule, resolve_schedule
+
+
+class Handicap(NamedTuple):
+    """A conscience as the online step takes it."""
+
+    rule: int = NO_CONSCIENCE
+    strength: Schedule = Constant(0)
+    pace: float = 0.0
+    first_credit: float = 0.0
+
+
+@dataclass(frozen=True)
+class Sleep:
+    """After every `wins` wins, a unit sits out `steps` steps. If all are asleep, the next to wake competes."""
+
+    wins: int = 1
+    steps: Any = "auto"
+
+    def handicap(self, n_units: int) -> Handicap:
+        wins = check_count("Sleep's wins", self.wins)
+        auto = Linear(wins * (n_units - 1), 0)
+        return Handicap(SLEEP, _strength("Sleep's steps", self.steps, auto), pace=float(wins))
+
+
+@dataclass(frozen=True)
+class Potential:
+    """Only units with a potential of `minimum` or more compete, or else those with the highest.
+
+    The winner pays `minimum`, and every other unit regains 1 / n_units, up to the 1 with which it began.
+    """
+
+    minimum: Any = "auto"
+
+    def handicap(self, n_units: int) -> Handicap:
+        auto = Linear(1, 0)
+        return Handicap(POTENTIAL, _strength("Potential's minimum", self.minimum, auto), first_credit=1.0)
+
+
+@dataclass(frozen=True)
+class Frequency:
+    """The winner has the least `(1 + wins)^power * distance`. The distance is not squared."""
+
+    power: Any = "auto"
+
+    def handicap(self, n_units: int) -> Handicap:
+        return Handicap(FREQUENCY, _strength("Frequency's power", self.power, Constant(1)))
+
+
+@dataclass(frozen=True)
+class DeSieno:
+    """The winner has the least `distance^2 - bias * (1 / n_units - share)`.
+
+    A unit's share is a running mean, with weight `pace`, of whether it was the nearest. `pace` and `bias` are
+    DeSieno's B and C. A `bias` that you give has the units of a squared distance.
+    """
+
+    pace: Any = "auto"
+    bias: Any = "auto"
+
+    def handicap(self, n_units: int) -> Handicap:
+        pace = 0.05 / n_units if is_auto(self.pace) else check_number("DeSieno's pace", self.pace, high=1, above=True)
+        strength = _strength("DeSieno's bias", self.bias, Exponential(4, 0.001))
+        return Handicap(SCALED_BIAS if is_auto(self.bias) else BIAS, strength, pace, first_credit=1 / n_units)
+
+
+Conscience = Sleep | Potential | Frequency | DeSieno
+CONSCIENCES = {"sleep": Sleep(), "potential": Potential(), "frequency": Frequency(), "desieno": DeSieno()}
+
+
+def resolve_conscience(conscience: str | Conscience | None, n_units: int) -> Handicap:
+    if isinstance(conscience, Conscience):
+        return conscience.handicap(n_units)
+    name = check_choice("conscience", conscience, (None, *CONSCIENCES))
+    return Handicap() if name is None else CONSCIENCES[name].handicap(n_units)
+
+
+def _strength(name: str, value: Any, auto: Schedule) -> Schedule:
+    return auto if is_auto(value) else resolve_schedule(name, value, None)
