@@ -1,7 +1,7 @@
 """A table on its way onto a map: read, encoded and searched once, for every later step to share."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -22,20 +22,23 @@ class EncodedTable:
         The encoded rows, with NaN for gaps.
     notes : tuple of str
         What the user should know about these rows.
+    memo : dict
+        Costly results for these rows, which a model has worked out already.
     """
 
     cells: pl.DataFrame
     typed: pl.DataFrame
     matrix: NDArray[np.floating]
     notes: tuple[str, ...]
+    memo: dict[str, Any] = field(default_factory=dict, kw_only=True, repr=False)
 
     def __len__(self) -> int:
         return len(self.matrix)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         """The same, for the given row numbers only."""
-        per_row = (field.name for field in fields(self) if field.name != "notes")
-        return replace(self, **{name: getattr(self, name)[rows] for name in per_row})
+        per_row = (each.name for each in fields(self) if each.name not in ("notes", "memo"))
+        return replace(self, memo={}, **{name: getattr(self, name)[rows] for name in per_row})
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Placement(EncodedTable):
         Each row's winner and its cluster; -1 for a row with no values.
     distances : ndarray of shape (n_rows,)
         The distance to the winner, in encoded units; NaN for a row with no values.
+    anchors : ndarray of shape (n_rows,)
+        The nearest unit that held several training rows, from which an outlier's distance is measured.
     outlier_scores : ndarray of shape (n_rows,)
         How far each row lies from the map, as a multiple of the limit for an outlier.
     """
@@ -55,6 +60,7 @@ class Placement(EncodedTable):
     units: NDArray[np.integer]
     clusters: NDArray[np.integer]
     distances: NDArray[np.float64]
+    anchors: NDArray[np.integer]
     outlier_scores: NDArray[np.float64]
 
     @property

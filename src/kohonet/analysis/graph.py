@@ -1,0 +1,141 @@
+"""A map's rows, reduced to a small weighted graph in which clusters can be sought.
+
+A node is a unit that holds rows or, on a large map, a compact group of such units. Each row shares itself out among its
+few nearest nodes, and two nodes are linked as strongly as they share rows. So links are weak where rows are sparse.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from kohonet.analysis.grouping import Labels, covering_groups, group_means, stratified_rows
+from kohonet.training.rows import Rows
+from kohonet.training.search import nearest, winners
+
+MAX_NODES = 450
+MAX_ROWS = 20_000
+MIN_ROWS_PER_NODE = 12  # in the sample, so that rare groups are in it
+N_SHARES = 4
+FAR = 2.5  # nodes so many times farther apart than their radii together are never linked
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """The nodes of a map and the links between them.
+
+    Attributes
+    ----------
+    sizes, spreads : ndarray of shape (n_nodes,)
+        The number of rows, and their mean squared distance to their mean.
+    means : ndarray of shape (n_nodes, n_features)
+    links : ndarray of shape (n_nodes, n_nodes)
+        The rows that two nodes share.
+    node_of_unit : ndarray of shape (n_units,)
+        An empty unit belongs to the nearest node.
+    grain : float
+        How many rows each one that was looked at stands for.
+    """
+
+    sizes: NDArray[np.float64]
+    spreads: NDArray[np.float64]
+    means: NDArray[np.float64]
+    links: NDArray[np.float64]
+    node_of_unit: Labels
+    grain: float
+
+    @classmethod
+    def build(cls, rows: Rows, prototypes: NDArray, units: NDArray[np.integer], directions: bool = False) -> Self:
+        """The graph of `rows`, whose winners are `units`. With `directions`, lengths are ignored."""
+        hits = np.bincount(units + 1, minlength=len(prototypes) + 1)[1:].astype(np.float64)
+        used = np.flatnonzero(hits)
+        n_nodes = min(len(used), MAX_NODES, max(int(hits.sum()) // 2, 20))
+        node_of_unit = np.full(len(prototypes) + 1, -1)  # the last is for rows with no winner
+        points = _normalised(prototypes, prototypes[used], directions)
+        node_of_unit[used] = (
+            covering_groups(points[used], hits[used], n_nodes) if n_nodes < len(used) else range(n_nodes)
+        )
+        sizes = np.bincount(node_of_unit[used], hits[used])
+
+        chosen = stratified_rows(node_of_unit[units], MAX_ROWS, MIN_ROWS_PER_NODE)
+        nodes = node_of_unit[units[chosen]]
+        weights = (sizes / np.bincount(nodes))[nodes]
+        sample = _normalised(_filled(rows.take(chosen), prototypes, units[chosen]), prototypes[used], directions)
+        means = group_means(sample, nodes, weights)
+        sample_offsets = sample - means[nodes]
+        spreads = np.bincount(nodes, np.einsum("ij,ij->i", sample_offsets, sample_offsets)) / np.bincount(nodes)
+
+        node_of_unit = np.where(hits > 0, node_of_unit[:-1], winners(points, means))
+        return cls(sizes, spreads, means, _shared_rows(sample, weights, means), node_of_unit, weights.mean())
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def squared_gaps(self) -> NDArray[np.float64]:
+        """The squared distances between the nodes' means."""
+        lengths = np.einsum("ij,ij->i", self.means, self.means)
+        gaps = np.maximum(lengths + lengths[:, None] - 2 * self.means @ self.means.T, 0)
+        np.fill_diagonal(gaps, 0)
+        return gaps
+
+    @cached_property
+    def row_distances(self) -> NDArray[np.float64]:
+        """The root mean squared distance between a row of one node and a row of another."""
+        return np.sqrt(self.squared_gaps + self.spreads + self.spreads[:, None])
+
+    @cached_property
+    def unexplained(self) -> float:
+        """The share of the rows' variance that lies within nodes."""
+        shares = self.sizes / self.sizes.sum()
+        within = shares @ self.spreads
+        return float(within / (within + shares @ self.squared_gaps @ shares / 2 or 1))
+
+    @cached_property
+    def near_links(self) -> NDArray[np.float64]:
+        """The links, without those that exist only because a remote row has to have nearest nodes."""
+        radii = np.sqrt(np.maximum(self.spreads, np.average(self.spreads, weights=self.sizes)))
+        return np.where(self.squared_gaps <= (FAR * (radii + radii[:, None])) ** 2, self.links, 0)
+
+    @cached_property
+    def islands(self) -> Labels:
+        """The connected part of the graph that each node is in."""
+        return connected_components(sparse.csr_array(self.near_links), directed=False)[1].astype(np.intp)
+
+    def silhouette(self, labels: Labels, rivals: NDArray[np.bool_]) -> float:
+        """The rows' mean silhouette, where only clusters marked in `rivals` count as another place to be."""
+        if rivals.sum() < 2:
+            return 0.0
+        distances = group_means(self.row_distances, labels, self.sizes).T
+        own = distances[np.arange(len(self)), labels]
+        other = np.where(rivals & (labels[:, None] != np.arange(len(rivals))), distances, np.inf).min(axis=1)
+        return float(np.average((other - own) / np.maximum(np.maximum(own, other), 1e-300), weights=self.sizes))
+
+
+def _filled(sample: NDArray, prototypes: NDArray, units: NDArray[np.integer]) -> NDArray:
+    gaps = np.isnan(sample)
+    return np.where(gaps, prototypes[units], sample) if gaps.any() else sample
+
+
+def _normalised(points: NDArray, reference: NDArray, directions: bool) -> NDArray[np.float64]:
+    """Points moved and scaled so that their squares can be summed, whatever the data's offset and size."""
+    moved = points - (0 if directions else np.median(reference, axis=0))
+    moved = np.divide(moved, np.abs(reference - (0 if directions else reference[0])).max() or 1, dtype=np.float64)
+    return moved / np.maximum(np.linalg.norm(moved, axis=1, keepdims=True), 1e-300) if directions else moved
+
+
+def _shared_rows(sample: NDArray, weights: NDArray[np.float64], means: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each row goes to its nearest nodes, by how much nearer each is than the first node that gets nothing."""
+    if len(means) == 1:
+        return weights.sum().reshape(1, 1)
+    nodes, distances = nearest(sample, means, min(N_SHARES + 1, len(means)))
+    shares = distances[:, -1:] ** 2 - distances[:, :-1] ** 2
+    shares[:, 0] += 1e-300
+    shares *= (np.sqrt(weights) / shares.sum(axis=1))[:, None]
+    starts = np.arange(len(sample) + 1) * shares.shape[1]
+    spread = sparse.csr_array((shares.ravel(), nodes[:, :-1].ravel(), starts), shape=(len(sample), len(means)))
+    return (spread.T @ spread).toarray()

@@ -1,0 +1,74 @@
+"""Small deterministic tools for putting weighted points into groups. Labels always run from 0 without holes."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from kohonet.tables.frames import spread
+from kohonet.training.search import nearest, winners
+
+Labels = NDArray[np.intp]
+MAX_ROUNDS = 30
+
+
+def renumbered(labels: NDArray[np.integer]) -> Labels:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def group_sums(values: NDArray, labels: NDArray[np.integer], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The weighted sum of each group's rows of `values`."""
+    return sparse.csc_array((weights, labels, np.arange(len(labels) + 1))) @ values
+
+
+def group_means(values: NDArray, labels: NDArray[np.integer], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    return group_sums(values, labels, weights) / np.bincount(labels, weights)[:, None]
+
+
+def refined(points: NDArray, weights: NDArray[np.float64], labels: Labels, rounds: int = MAX_ROUNDS) -> Labels:
+    """Weighted k-means from a first labelling. It stops rather than lose a group."""
+    for _ in range(rounds):
+        moved = winners(points, group_means(points, labels, weights), n_jobs=1).astype(np.intp)
+        if np.array_equal(moved, labels) or not np.bincount(moved, minlength=labels.max() + 1).all():
+            break
+        labels = moved
+    return labels
+
+
+def covering_groups(points: NDArray, weights: NDArray[np.float64], n_groups: int) -> Labels:
+    """So many compact groups. Most seeds are evenly spaced; the rest are points that those would serve worst."""
+    seeds = np.linspace(0, len(points) - 1, n_groups - n_groups // 4).round().astype(np.intp)
+    for n_more in np.diff(np.linspace(len(seeds), n_groups, 4).round().astype(int)):
+        losses = weights * nearest(points, points[seeds]).distances[:, 0] ** 2
+        losses[seeds] = -1
+        seeds = np.append(seeds, np.argsort(-losses, kind="stable")[:n_more])
+    labels = winners(points, points[seeds]).astype(np.intp)
+    labels[seeds] = np.arange(n_groups)
+    return refined(points, weights, labels, rounds=2)
+
+
+def unit_length(rows: NDArray) -> NDArray[np.float64]:
+    """Rows scaled to length 1, however large their values. Gaps stay gaps."""
+    rows = rows / np.fmax.reduce(np.abs(rows), axis=1, keepdims=True, initial=1e-300, dtype=np.float64)
+    return rows / np.sqrt(np.maximum(np.nansum(rows**2, axis=1, keepdims=True), 1e-300))
+
+
+def even_rows(labels: NDArray[np.integer], total: int) -> NDArray[np.intp]:
+    """At most `total` row numbers from all over the table, without the rows labelled -1."""
+    return spread(pl.Series(np.flatnonzero(labels >= 0)), total).to_numpy()
+
+
+def stratified_rows(labels: NDArray[np.integer], total: int, at_least: int) -> NDArray[np.intp]:
+    """About `total` row numbers, evenly spread within each label, with `at_least` of even the rarest. -1 is left out."""
+    sizes = np.bincount(labels + 1)
+    skipped, sizes = sizes[0], sizes[1:]
+    quotas = np.minimum(np.maximum(np.ceil(sizes * total / max(sizes.sum(), 1)).astype(np.intp), at_least), sizes)
+    owners = np.repeat(np.arange(len(sizes)), quotas)
+    ranks = np.arange(len(owners)) - (quotas.cumsum() - quotas)[owners]
+    places = skipped + (sizes.cumsum() - sizes)[owners] + ranks * sizes[owners] // quotas[owners]
+    return np.sort(order_by_label(labels)[places])
+
+
+def order_by_label(labels: NDArray[np.integer]) -> NDArray[np.intp]:
+    # NumPy sorts 16-bit integers in linear time.
+    return np.argsort(labels.astype(np.int16) if labels.max() < 2**15 else labels, kind="stable")
