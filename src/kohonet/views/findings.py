@@ -7,19 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kohonet.lattice import Lattice
-
-
-@dataclass(frozen=True)
-class ColumnTotals:
-    """One column, summed over the rows of each unit. The page gets these only after pooling."""
-
-    name: str
-    kind: str  # "number", "date" (days since 1970) or "category"
-    supplementary: bool
-    categories: tuple[str, ...]
-    counts: NDArray[np.integer]  # (n_units,): the rows that have a value
-    sums: NDArray[np.number]  # (n_units, 1), or the rows of each category, (n_units, n_categories)
-    spread: float  # the standard deviation of a column of numbers or dates
+from kohonet.views.planes import Plane
 
 
 @dataclass(frozen=True)
@@ -61,11 +49,14 @@ class Findings:
 
     title: str | None
     n_rows: int
+    n_sampled: int | None  # the rows behind the planes, if those are a sample
+    fewest_rows: int  # behind any mean
     lattice: Lattice
     hits: NDArray[np.integer]
     u_matrix: NDArray[np.floating]
-    edge_distances: NDArray[np.floating]  # between the prototypes at the ends of each of the lattice's edges
-    columns: list[ColumnTotals]
+    planes: list[Plane]
+    pools: NDArray[np.integer]
+    n_withheld: int  # columns with too few values for a plane
     partitions: list[Partition]  # by rising count
     chosen: int  # which of them is the model's
     verdict: Verdict

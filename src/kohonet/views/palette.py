@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 # The first seven are Okabe and Ito's palette for colour-blind readers. Numbers and borders tell the rest apart.
 CLUSTERS = [
@@ -37,8 +38,6 @@ def steady_colors(partitions: list[NDArray[np.integer]], start: int) -> list[lis
 
 
 def _inherit(unit_slots: NDArray[np.integer], clusters: NDArray[np.integer]) -> NDArray[np.intp]:
-    from scipy.optimize import linear_sum_assignment
-
     n_clusters = int(clusters.max()) + 1
     overlap = np.zeros((n_clusters, max(n_clusters, int(unit_slots.max()) + 1)))
     np.add.at(overlap, (clusters, unit_slots), 1)

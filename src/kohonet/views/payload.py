@@ -8,13 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from kohonet.tables.categories import MIN_ROWS
 from kohonet.tables.writing import defuse
 from kohonet.views import palette
 from kohonet.views.findings import Findings, Rows
 from kohonet.views.layout import Layout
-from kohonet.views.planes import Layer, Plane, pool_planes, similarity_ranks
-from kohonet.views.pooling import rank_links
+from kohonet.views.planes import Plane, separations, similarity_ranks
 
 PLANE_BYTES = 1_000_000  # planes get coarser, down to 2 bytes a number and 1 a share, to stay within this
 
@@ -24,24 +22,21 @@ Json = dict[str, Any]
 def build_payload(findings: Findings) -> Json:
     lattice, hits = findings.lattice, findings.hits
     layout = Layout.of(lattice)
-    fewest_rows = 1 if findings.rows else MIN_ROWS
     partitions = [partition.unit_clusters for partition in findings.partitions]
-    links = rank_links(lattice, findings.edge_distances, partitions[findings.chosen], np.array(partitions))
-    planes, pools = pool_planes(findings.columns, hits, links, fewest_rows)
     u_matrix = np.nan_to_num(findings.u_matrix)
     return {
         "nRows": findings.n_rows,
         "nUnits": lattice.n_units,
-        "fewestRows": fewest_rows,
+        "fewestRows": findings.fewest_rows,
         "shape": lattice.shape,
         "strides": [math.prod(lattice.shape[axis + 1 :]) for axis in range(lattice.ndim)],
         "layout": _layout(layout),
         "hits": _pack_integers(hits),
-        "pools": _pack_integers(pools),
+        "pools": _pack_integers(findings.pools),
         "distances": _pack(_stretch(u_matrix), 1),
         "partitions": _partitions(findings, layout),
         "chosen": findings.chosen,
-        "columns": _columns(planes, partitions),
+        "columns": _columns(findings.planes, partitions),
         "ramps": palette.RAMPS,
         "inks": palette.INKS,
         "rows": findings.rows and _rows(findings.rows),
@@ -81,35 +76,40 @@ def _partitions(findings: Findings, layout: Layout) -> list[Json]:
 
 
 def _columns(planes: list[Plane], partitions: list[NDArray[np.integer]]) -> list[Json]:
-    n_values = sum(layer.values.size for plane in planes for layer in plane.layers)
+    n_values = sum(plane.values.size for plane in planes)
     width = next((width for width in (4, 2) if width * n_values <= PLANE_BYTES), 1)
     return [
         {
-            "name": plane.column.name,
-            "kind": plane.column.kind,
-            "supplementary": plane.column.supplementary,
-            "filled": _pack(plane.filled, width) if plane.filled.min() < 1 else None,
+            "name": plane.name,
+            "kind": plane.kind,
+            "supplementary": plane.supplementary,
+            "filled": _pack(plane.filled, min(width, 2)) if plane.filled.min() < 1 else None,
             "similarityRank": rank,
-            "layers": [_layer(plane, layer, partitions, width) for layer in plane.layers],
+            "layers": _layers(plane, separation, width),
         }
-        for plane, rank in zip(planes, similarity_ranks(planes), strict=True)
+        for plane, separation, rank in zip(
+            planes, separations(planes, partitions), similarity_ranks(planes), strict=True
+        )
     ]
 
 
-def _layer(plane: Plane, layer: Layer, partitions: list[NDArray[np.integer]], width: int) -> Json:
-    low, high = plane.scale(layer)
-    if layer.category is None:
-        wild = np.ptp(layer.values) > 100 * (high - low)  # a few far units would use up all the steps
-        width = 4 if wild else max(width, 2)
-    return {
-        "category": layer.category,
-        "values": _pack(layer.values, width),
-        "low": low,
-        "mean": layer.mean,
-        "high": high,
-        "spread": layer.spread,
-        "separation": [round(share, 4) for share in plane.separation(layer, partitions)],
-    }
+def _layers(plane: Plane, separation: NDArray[np.float64], width: int) -> list[Json]:
+    layers = []
+    for index, (low, high) in enumerate(plane.scales().tolist()):
+        values = plane.values[index]
+        wild = np.ptp(values) > 100 * (high - low)  # a few far units would use up all the steps
+        layers.append(
+            {
+                "category": plane.categories[index] if plane.categories else None,
+                "values": _pack(values, width if plane.categories else 4 if wild else max(width, 2)),
+                "low": low,
+                "mean": float(plane.means[index]),
+                "high": high,
+                "spread": float(plane.spreads[index]),
+                "separation": separation[index].round(4).tolist(),
+            }
+        )
+    return layers
 
 
 def _rows(rows: Rows) -> Json:

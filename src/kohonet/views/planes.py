@@ -1,12 +1,15 @@
 """The planes of a report: each column's pooled means, with its colour scale and its place in the orders."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import squareform
 
 from kohonet.tables.categories import OTHER
-from kohonet.views.findings import ColumnTotals
 from kohonet.views.pooling import find_pools, pooled_means
 
 MAX_CATEGORY_VALUES = 1_200_000  # units x categories in all; past that, each column's rarest become one
@@ -16,41 +19,49 @@ SIMILARITY_UNITS = 1000
 
 
 @dataclass(frozen=True)
-class Layer:
-    """The mean of a number, or the share of one category, at each unit."""
+class ColumnTotals:
+    """One column, summed over the rows of each unit. The page gets these only after pooling."""
 
-    category: str | None
-    values: NDArray[np.float64]
-    mean: float
-    spread: float
-
-    @property
-    def deviations(self) -> NDArray[np.float64]:
-        return (self.values - self.mean) / (self.spread or np.inf)
+    name: str
+    kind: str  # "number", "date" (days since 1970) or "category"
+    supplementary: bool
+    categories: tuple[str, ...]
+    counts: NDArray[np.integer]  # (n_units,): the rows that have a value
+    sums: NDArray[np.number]  # (n_units, 1), or the rows of each category, (n_units, n_categories)
+    spread: float  # the standard deviation of a column of numbers or dates
 
 
 @dataclass(frozen=True)
 class Plane:
-    """A column as the report shows it."""
+    """A column as the report shows it. It has one layer for a number, or one for the share of each category."""
 
-    column: ColumnTotals
-    layers: list[Layer]
-    filled: NDArray[np.float64]  # the share of rows that have a value
+    name: str
+    kind: str
+    supplementary: bool
+    categories: tuple[str, ...]
+    values: NDArray[np.float64]  # (n_layers, n_units)
+    means: NDArray[np.float64]  # (n_layers,), of the whole table
+    spreads: NDArray[np.float64]
+    filled: NDArray[np.float64]  # (n_units,): the share of rows that have a value
     weights: NDArray[np.float64]  # and so their number
 
-    def scale(self, layer: Layer) -> tuple[float, float]:
-        """The ends of a layer's colour scale."""
-        low, high = np.quantile(layer.values, [TAILS, 1 - TAILS], weights=self.weights, method="inverted_cdf")
-        return min(low, layer.mean), max(high, layer.mean)
+    @cached_property
+    def deviations(self) -> NDArray[np.float64]:
+        return (self.values - self.means[:, None]) / np.where(self.spreads > 0, self.spreads, np.inf)[:, None]
 
-    def separation(self, layer: Layer, partitions: list[NDArray[np.integer]]) -> list[float]:
-        """The share of a layer's variance that lies between the clusters of each partition."""
-        weighted = self.weights * layer.deviations
-        shares = []
-        for clusters in partitions:
-            sizes = np.bincount(clusters, self.weights)
-            shares.append((np.bincount(clusters, weighted)[sizes > 0] ** 2 / sizes[sizes > 0]).sum() / sizes.sum())
-        return shares
+    def scales(self) -> NDArray[np.float64]:
+        """The ends of each layer's colour scale, shape (n_layers, 2)."""
+        order = self.values.argsort(axis=1)
+        shares = self.weights[order].cumsum(axis=1) / self.weights.sum()
+        places = np.column_stack([(shares < TAILS).sum(axis=1), (shares < 1 - TAILS).sum(axis=1)])
+        low, high = np.take_along_axis(self.values, np.take_along_axis(order, places, axis=1), axis=1).T
+        return np.column_stack([np.minimum(low, self.means), np.maximum(high, self.means)])
+
+    def cluster_means(self, clusters: NDArray[np.integer]) -> NDArray[np.float64]:
+        """Each layer's mean in each cluster, as the page works it out. Shape (n_clusters, n_layers)."""
+        sizes = np.bincount(clusters, self.weights)
+        sums = np.column_stack([np.bincount(clusters, self.weights * layer) for layer in self.values])
+        return sums / np.where(sizes > 0, sizes, np.nan)[:, None]
 
 
 def pool_planes(
@@ -58,28 +69,36 @@ def pool_planes(
 ) -> tuple[list[Plane], NDArray[np.intp]]:
     """The planes of the columns that have enough values, and the pools of a column without gaps."""
     columns = [column for column in columns if column.counts.sum() >= fewest_rows]
-    patterns = {counts.tobytes(): counts for counts in [hits, *(column.counts for column in columns)]}
-    pools = dict(zip(patterns, find_pools(links, np.array(list(patterns.values())), fewest_rows), strict=True))
-    row_pools = pools[hits.tobytes()]
+    row_pools, pools = find_pools(links, hits, [column.counts for column in columns], fewest_rows)
     n_categorical = sum(column.kind == "category" for column in columns)
     most_categories = max(FEWEST_CATEGORIES, MAX_CATEGORY_VALUES // (len(hits) * n_categorical or 1))
-    planes = []
-    for column in columns:
-        filled = pooled_means(column.counts, hits, row_pools)
-        layers = _layers(_merge_rare(column, fewest_rows, most_categories), pools[column.counts.tobytes()])
-        planes.append(Plane(column, layers, filled, filled * hits))
+    planes = [
+        _plane(_merge_rare(column, fewest_rows, most_categories), column_pools, hits, row_pools)
+        for column, column_pools in zip(columns, pools, strict=True)
+    ]
     return planes, row_pools
+
+
+def separations(planes: list[Plane], partitions: list[NDArray[np.integer]]) -> list[NDArray[np.float64]]:
+    """For each plane, the share of a layer's variance that lies between clusters, shape (n_layers, n_partitions)."""
+    n_units = len(partitions[0])
+    starts = np.cumsum([0, *(clusters.max() + 1 for clusters in partitions[:-1])])
+    places = (np.array(partitions) + starts[:, None]).ravel(), np.tile(np.arange(n_units), len(partitions))
+    members = sparse.csr_array((np.ones(len(places[0])), places))
+    shares = []
+    for plane in planes:
+        totals = members @ (np.vstack([plane.deviations, np.ones(n_units)]) * plane.weights).T
+        between = totals[:, :-1] ** 2 / np.maximum(totals[:, -1:], 1e-9)
+        shares.append(np.add.reduceat(between, starts).T / plane.weights.sum())
+    return shares
 
 
 def similarity_ranks(planes: list[Plane]) -> list[int]:
     """Each plane's place in an order that puts like patterns side by side, and mirror images too."""
-    from scipy.cluster.hierarchy import leaves_list, linkage
-    from scipy.spatial.distance import squareform
-
     if len(planes) < 3:
         return list(range(len(planes)))
     some = slice(None, None, 1 + len(planes[0].weights) // SIMILARITY_UNITS)
-    candidates = ([(layer.deviations * np.sqrt(plane.weights))[some] for layer in plane.layers] for plane in planes)
+    candidates = (plane.deviations[:, some] * np.sqrt(plane.weights[some]) for plane in planes)
     patterns = np.array([max(layers, key=np.linalg.norm) for layers in candidates])
     patterns /= np.maximum(np.linalg.norm(patterns, axis=1, keepdims=True), 1e-12)
     unlikeness = squareform(np.maximum(1 - np.abs(patterns @ patterns.T), 0), checks=False)
@@ -100,10 +119,12 @@ def _merge_rare(column: ColumnTotals, fewest_rows: int, most: int) -> ColumnTota
     return replace(column, categories=(*names, OTHER), sums=np.column_stack([column.sums[:, named], rest]))
 
 
-def _layers(column: ColumnTotals, pools: NDArray[np.intp]) -> list[Layer]:
-    layers = []
-    for category, sums in zip(column.categories or [None], column.sums.T, strict=True):
-        mean = float(sums.sum() / column.counts.sum())
-        spread = column.spread if category is None else (mean * (1 - mean)) ** 0.5
-        layers.append(Layer(category, pooled_means(sums, column.counts, pools), mean, spread))
-    return layers
+def _plane(
+    column: ColumnTotals, pools: NDArray[np.intp], hits: NDArray[np.integer], row_pools: NDArray[np.intp]
+) -> Plane:
+    values = np.array([pooled_means(sums, column.counts, pools) for sums in column.sums.T])
+    means = column.sums.sum(axis=0) / column.counts.sum()
+    spreads = np.sqrt(means * (1 - means)) if column.categories else np.array([column.spread])
+    filled = pooled_means(column.counts, hits, row_pools)
+    about = (column.name, column.kind, column.supplementary, column.categories)
+    return Plane(*about, values, means, spreads, filled, filled * hits)
