@@ -25,6 +25,8 @@ _HOMES = {
     "save": "models.persistence",
     "load": "models.persistence",
     "to_onnx": "models.export",
+    "read_cod": "models.codebooks",
+    "write_cod": "models.codebooks",
 }
 __all__ = list(_HOMES)
 

@@ -7,9 +7,11 @@ they agree with each other. A dataclass is rebuilt from its fields, and may have
 import dataclasses
 import inspect
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from kohonet.errors import ModelFileError
+from kohonet.models.codebooks import read_cod, write_cod
 from kohonet.storage.files import PathLike
 from kohonet.storage.manifest import Record
 from kohonet.storage.model_file import read_model_file, write_model_file
@@ -18,10 +20,16 @@ from kohonet.storage.model_file import read_model_file, write_model_file
 REGISTRY = {
     "lattice": ("Lattice",),
     "schedules": ("Constant", "Linear", "Exponential", "PowerLaw", "PerEpoch"),
-    "tables.schema": ("Schema", "Column"),
+    "tables.columns": ("Column",),
+    "tables.schema": ("Schema",),
     "tables.encoding": ("Encoder",),
     "training.output_layer": ("OutputLayer",),
     "training.recurrent": ("RecurrentState",),
+    "training.learner": ("Progress",),
+    "training.conscience": ("Sleep", "Potential", "Frequency", "DeSieno"),
+    "analysis.outliers": ("OutlierLimit",),
+    "analysis.target": ("Target",),
+    "analysis.verdict": ("MapQuality", "ClusterStructure"),
     "models.som": ("SOM",),
     "models.table_map": ("TableMap",),
     "models.quantizer": ("VectorQuantizer",),
@@ -49,7 +57,7 @@ def save(model: Any, path: PathLike) -> None:
     model : estimator
         Any fitted kohonet estimator, or an agent.
     path : str or path
-        Where to write, by convention `*.kohonet`. An existing file is replaced.
+        Where to write, by convention `*.kohonet`. An existing file is replaced. `*.cod` goes to `write_cod`.
 
     Raises
     ------
@@ -58,21 +66,30 @@ def save(model: Any, path: PathLike) -> None:
     """
     if not hasattr(model, "_stored"):
         raise ModelFileError(f"Cannot save a {type(model).__name__}: call save(model, path) with a kohonet estimator.")
-    write_model_file(path, model, _to_record)
+    if _is_cod(path):
+        write_cod(model, path)
+    else:
+        write_model_file(path, model, _to_record)
 
 
 def load(path: PathLike) -> Any:
     """Read an estimator from a model file. No code in the file is run, and its contents are checked first.
+
+    A file named `*.cod` goes to `read_cod`.
 
     Raises
     ------
     ModelFileError
         If the file is damaged, past a limit, or from a newer version of kohonet.
     """
-    model = read_model_file(path, _from_record)
+    model = read_cod(path) if _is_cod(path) else read_model_file(path, _from_record)
     if not hasattr(model, "_stored"):
         raise ModelFileError(f"Cannot load {path}: it holds no estimator.")
     return model
+
+
+def _is_cod(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".cod"
 
 
 def _to_record(value: Any) -> Record | None:
