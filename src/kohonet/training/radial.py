@@ -1,0 +1,178 @@
+"""Gaussian radial units: their outputs, the choice of their widths, and their refinement by gradient descent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from kohonet.training.ridge import Moments, Validation, validate
+from kohonet.training.rows import Rows
+from kohonet.training.search import nearest
+from kohonet.training.threads import run_parts
+
+Array = NDArray[np.float64]
+Result = TypeVar("Result")
+
+WIDTHS = 2.0 ** np.arange(-1, 6)  # times the usual distance between neighbouring centres
+FIRST_WIDTH = 2  # its place in WIDTHS
+NUMBERS_PER_BLOCK = 1 << 19
+BLOCKS_PER_PART, MAX_PARTS, GRAM_BYTES = 2, 16, 1 << 28
+FARTHEST = 1e100  # in widths: a row can be no farther, so that its square is finite
+LEAST_EXPONENT = -150.0  # products of smaller outputs would be denormal, and so slow
+HELD_OUT_EVERY = 5
+MOST_STRETCH = 3.0  # the natural logarithm of the factor by which refinement may change a width
+
+
+@dataclass(frozen=True)
+class RadialUnits:
+    """phi_j(x) = exp(-|(x - centres[j]) * factors|^2 / (2 widths[j]^2))."""
+
+    centres: Array
+    widths: Array
+    factors: Array
+
+    def __call__(self, block: NDArray) -> Array:
+        """Each unit's output for each row."""
+        exponents = self.exponents(block)
+        return np.exp(exponents, out=exponents)
+
+    def exponents(self, block: NDArray) -> Array:
+        points = self.local(block)
+        extended = np.column_stack([points, np.einsum("ij,ij->i", points, points), np.ones(len(points))])
+        exponents = extended @ self._quadratic
+        return np.clip(exponents, LEAST_EXPONENT, 0, out=exponents)
+
+    def local(self, block: NDArray) -> Array:
+        """Rows around the middle of the centres and in units of the first width, where products lose no digits."""
+        with np.errstate(over="ignore"):
+            return np.clip((block - self._origin) * (self.factors / self.widths[0]), -FARTHEST, FARTHEST)
+
+    @cached_property
+    def _origin(self) -> Array:
+        return np.sort(self.centres, axis=0)[len(self.centres) // 2]
+
+    @cached_property
+    def _quadratic(self) -> Array:
+        """The exponents as linear functions of (x, |x|^2, 1)."""
+        centres = self.local(self.centres)
+        terms = [centres.T, np.full(len(centres), -0.5), -0.5 * np.einsum("ij,ij->i", centres, centres)]
+        return np.vstack(terms) * (self.widths[0] / self.widths) ** 2
+
+
+def answer(units: RadialUnits, rows: Rows, weights: Array, n_jobs: int | None) -> Array:
+    """`units(rows) @ weights`, a block at a time."""
+    answers = np.empty((len(rows), weights.shape[1]))
+
+    def fill(blocks: list[slice]) -> None:
+        for here in blocks:
+            answers[here] = units(rows.block(here.start, here.stop)) @ weights
+
+    _in_parts(fill, units, rows, n_jobs)
+    return answers
+
+
+def gather_moments(units: RadialUnits, rows: Rows, targets: Callable[[slice], Array], n_jobs: int | None) -> Moments:
+    """What the output layer needs to know of all the rows."""
+
+    def add_up(blocks: list[slice]) -> Moments:
+        return reduce(add, (Moments.of(units(rows.block(here.start, here.stop)), targets(here)) for here in blocks))
+
+    return reduce(add, _in_parts(add_up, units, rows, n_jobs))
+
+
+def choose_widths(
+    centres: Array, factors: Array, sample: Array, targets: Array, ridge: float | None
+) -> tuple[RadialUnits, Validation]:
+    """Double or halve a shared width for as long as the leave-one-out error falls."""
+    spacing = _spacing((centres - centres[0]) * factors, (sample - centres[0]) * factors)
+
+    def attempt(place: int) -> tuple[RadialUnits, Validation]:
+        units = RadialUnits(centres, np.full(len(centres), spacing * WIDTHS[place]), factors)
+        return units, validate(units(sample), targets, ridge)
+
+    start = best = attempt(FIRST_WIDTH)
+    for places in (range(FIRST_WIDTH + 1, len(WIDTHS)), range(FIRST_WIDTH - 1, -1, -1)):
+        for place in places:
+            trial = attempt(place)
+            if trial[1].error >= best[1].error * (1 - 1e-3):
+                break
+            best = trial
+        if best is not start:
+            break
+    return best
+
+
+def cost_and_gradients(units: RadialUnits, rows: Array, targets: Array, ridge: float) -> tuple[float, Array, Array]:
+    """Half of the summed squared error and the penalty, under the best output layer for these units.
+
+    Its gradients are by each centre, in steps of that unit's width, and by the logarithm of each width.
+    The output layer is at a minimum, so its own change adds nothing to them.
+    """
+    exponents = units.exponents(rows)
+    outputs = np.exp(exponents)
+    weights, intercepts = Moments.of(outputs, targets).solve(ridge)
+    errors = outputs @ weights + intercepts - targets
+    blame = (errors @ weights.T) * outputs
+    pulls = blame.T @ units.local(rows) - blame.sum(axis=0)[:, None] * units.local(units.centres)
+    cost = float(np.vdot(errors, errors) + ridge * np.vdot(weights, weights)) / 2
+    return cost, pulls * (units.widths[0] / units.widths)[:, None], -2 * np.einsum("ij,ij->j", blame, exponents)
+
+
+def refine(start: RadialUnits, sample: Array, targets: Array, ridge: float, max_iter: int) -> RadialUnits:
+    """Move centres and widths by L-BFGS, and return them as they were when some held-out rows were fitted best."""
+    held_out = np.arange(len(sample)) % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
+    if not held_out.any():
+        return start
+    rows, wanted, n_units = sample[~held_out], targets[~held_out], len(start.centres)
+    strides = np.divide(start.widths[:, None], start.factors, out=np.zeros_like(start.centres), where=start.factors > 0)
+    first_cost = cost_and_gradients(start, rows, wanted, ridge)[0] or 1.0
+
+    def moved(flat: Array) -> RadialUnits:
+        centres = start.centres + strides * flat[n_units:].reshape(strides.shape)
+        return replace(start, centres=centres, widths=start.widths * np.exp(flat[:n_units]))
+
+    def objective(flat: Array) -> tuple[float, Array]:
+        cost, by_centres, by_widths = cost_and_gradients(moved(flat), rows, wanted, ridge)
+        return cost / first_cost, np.append(by_widths, by_centres * np.exp(-flat[:n_units, None])) / first_cost
+
+    def held_out_error(units: RadialUnits) -> float:
+        weights, intercepts = Moments.of(units(rows), wanted).solve(ridge)
+        return float(np.square(units(sample[held_out]) @ weights + intercepts - targets[held_out]).sum())
+
+    best, least_error = start, held_out_error(start)
+
+    def keep_best(flat: Array) -> None:
+        nonlocal best, least_error
+        if (error := held_out_error(units := moved(flat))) < least_error:
+            best, least_error = units, error
+
+    bounds = [(-MOST_STRETCH, MOST_STRETCH)] * n_units + [(None, None)] * strides.size
+    settings = {"method": "L-BFGS-B", "jac": True, "options": {"maxiter": max_iter}}
+    minimize(objective, np.zeros(len(bounds)), bounds=bounds, callback=keep_best, **settings)
+    return best
+
+
+def _spacing(centres: Array, points: Array) -> float:
+    """The median distance from a centre to the next or, if they all coincide, the rows' mean distance from them."""
+    distinct = np.unique(centres, axis=0)
+    if len(distinct) > 1:
+        return float(np.median(nearest(distinct, distinct, 2, n_jobs=1).distances[:, 1]))
+    return float(nearest(points, distinct, n_jobs=1).distances.mean()) or 1.0
+
+
+def _in_parts(
+    work: Callable[[list[slice]], Result], units: RadialUnits, rows: Rows, n_jobs: int | None
+) -> list[Result]:
+    """Share blocks of rows out among threads, in the same way for any number of them."""
+    n_units = len(units.centres)
+    size = max(NUMBERS_PER_BLOCK // max(n_units, rows.shape[1]), n_units)
+    blocks = [slice(start, start + size) for start in range(0, len(rows), size)]
+    n_parts = min(len(blocks) // BLOCKS_PER_PART, MAX_PARTS, GRAM_BYTES // (8 * n_units**2))
+    if n_parts < 2:
+        return [work(blocks)]
+    return run_parts(work, [blocks[part::n_parts] for part in range(n_parts)], n_jobs)
