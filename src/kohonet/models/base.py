@@ -1,5 +1,7 @@
 """How estimators take their input."""
 
+import sys
+from copy import copy
 from typing import Any
 
 import narwhals as nw
@@ -8,8 +10,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kohonet.errors import DataError
+from kohonet.training.devices import check_device, is_tensor
 from kohonet.training.rows import Rows
-from kohonet.training.sources import MemorySource, Source
+from kohonet.training.sources import Source, source_of
+
+
+def is_dask(X: Any) -> bool:
+    dask = sys.modules.get("dask")
+    return dask is not None and not isinstance(X, np.ndarray) and dask.is_dask_collection(X)
 
 
 def training_rows(estimator: BaseEstimator, X: Any) -> Rows:
@@ -20,34 +28,62 @@ def training_rows(estimator: BaseEstimator, X: Any) -> Rows:
 
 
 def training_source(estimator: BaseEstimator, X: Any, sample_weight: Any = None) -> Source:
-    """X as a source for the batch loop. It may be one already."""
-    if not isinstance(X, Source):
-        return MemorySource(training_rows(estimator, X), sample_weight, estimator.n_jobs)
-    if sample_weight is not None:
-        raise DataError("sample_weight needs rows that are in memory, or a memory map.")
-    validate_data(estimator, X, skip_check_array=True)
-    return X
+    """X as a source for the batch loop, on the estimator's device. It may be one already."""
+    if not (isinstance(X, Source) or is_dask(X) or is_tensor(X)):
+        return _source(estimator, training_rows(estimator, X), sample_weight)
+    source = _source(estimator, X, sample_weight)
+    validate_data(estimator, source, skip_check_array=True)
+    if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
+        estimator.feature_names_in_ = np.array(X.columns, dtype=object)
+    return source
 
 
 def new_rows(estimator: BaseEstimator, X: Any) -> Rows:
     """X as rows for a fitted estimator. A frame's columns are matched by name, if it was fitted on named ones."""
-    name = type(estimator).__name__
-    check_is_fitted(estimator)
-    if hasattr(estimator, "feature_names_in_") and not isinstance(X, np.ndarray):
-        X = _trained_columns(X, list(estimator.feature_names_in_))
-    rows = Rows.of(X)
-    if rows.shape[1] != estimator.n_features_in_:
-        raise DataError(
-            f"X has {rows.shape[1]} features, but {name} is expecting {estimator.n_features_in_} features as input."
-        )
+    rows = Rows.of(trained_columns(estimator, X))
+    check_width(estimator, rows.shape[1])
     return rows
 
 
-def _trained_columns(X: Any, names: list[str]) -> Any:
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if not isinstance(frame, nw.DataFrame) or frame.columns == names:
+def new_source(estimator: BaseEstimator, X: Any) -> Source:
+    """Like `new_rows`, but the rows stay where they are, and are searched on the estimator's device."""
+    source = _source(estimator, trained_columns(estimator, X))
+    check_width(estimator, source.shape[1])
+    return source
+
+
+def trained_columns(estimator: BaseEstimator, X: Any) -> Any:
+    """Of a frame, the columns that the estimator was fitted on, in their order."""
+    check_is_fitted(estimator)
+    if isinstance(X, np.ndarray) or not hasattr(estimator, "feature_names_in_"):
+        return X
+    frame = X if is_dask(X) else nw.from_native(X, eager_only=True, pass_through=True)
+    names = list(estimator.feature_names_in_)
+    if not hasattr(frame, "columns") or list(frame.columns) == names:
         return X
     present = set(frame.columns)
     if absent := [name for name in names if name not in present]:
         raise DataError(f"The model was trained on columns that X lacks: {', '.join(map(repr, absent[:10]))}.")
-    return frame[:, names].to_native()
+    return frame[:, names].to_native() if isinstance(frame, nw.DataFrame) else frame[names]
+
+
+def check_width(estimator: BaseEstimator, n_columns: int) -> None:
+    name, expected = type(estimator).__name__, estimator.n_features_in_
+    if n_columns != expected:
+        raise DataError(f"X has {n_columns} features, but {name} is expecting {expected} features as input.")
+
+
+def _source(estimator: BaseEstimator, X: Any, sample_weight: Any = None) -> Source:
+    device = check_device(estimator.device)
+    if is_dask(X):
+        from kohonet.training.dask_source import DaskSource
+
+        source: Source = DaskSource.of(X, sample_weight)
+    elif not isinstance(X, Source):
+        return source_of(X, sample_weight, estimator.n_jobs, device=device)
+    elif sample_weight is None:
+        source = copy(X)
+    else:
+        raise DataError("sample_weight cannot go with rows that are streamed from files.")
+    source.n_jobs, source.device = source.n_jobs or estimator.n_jobs, device
+    return source

@@ -12,11 +12,16 @@ from kohonet.checks import check_choice, check_count, is_auto
 from kohonet.errors import DataError, KohonetWarning, ParameterError
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
-from kohonet.models.base import new_rows, training_rows
+from kohonet.models.base import new_rows, training_rows, training_source
+from kohonet.models.identity import identify_fit
 from kohonet.models.prototypes import PrototypeModel
 from kohonet.schedules import Linear, evaluate_schedule, listed_epochs
+from kohonet.storage.checkpoint import Checkpoint
+from kohonet.storage.files import PathLike
 from kohonet.training.batch import Epoch
+from kohonet.training.bookmark import Bookmark
 from kohonet.training.codebook import unit_length
+from kohonet.training.devices import CPU
 from kohonet.training.initialization import Survey
 from kohonet.training.learner import Learner, Plan, Progress
 from kohonet.training.online import auto_epochs, train_online, usual_steps, working_precision
@@ -42,10 +47,12 @@ class Training(NamedTuple):
 class OnlineModel(PrototypeModel):
     """A prototype model that can take online steps. Subclasses say how it starts and what the step's settings are."""
 
+    algorithm: str
     learning_rate: Any
     epochs: str | int
     steps_per_epoch: int | None
     shuffle: bool
+    checkpoint: PathLike | None
     random_state: Any
     verbose: bool | int | None
     lattice_: Lattice
@@ -61,7 +68,10 @@ class OnlineModel(PrototypeModel):
         self._learn(X, sample_weight)
         return self
 
-    def _start(self, source: Source) -> tuple[Survey, Lattice, NDArray[np.float64]]:
+    def _start(self, source: Source, seed: int) -> tuple[Survey, Lattice, NDArray[np.float64]]:
+        raise NotImplementedError
+
+    def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray, bookmark: Bookmark) -> Training:
         raise NotImplementedError
 
     def _plan(self, lattice: Lattice, epochs: int | None, n_steps: int, head_start: int | None) -> Plan:
@@ -86,18 +96,43 @@ class OnlineModel(PrototypeModel):
             if value is not None:
                 raise ParameterError(f"{name} needs algorithm='online'; batch training has no use for it.")
 
-    def _run(self, training: Training, callback: Callback | None) -> None:
+    def _refuse_device(self) -> None:
+        if str(self.device) != CPU:
+            raise ParameterError(
+                f"Online training takes one row at a time, which device {str(self.device)!r} cannot do. "
+                "Use device 'cpu', or fit with algorithm='batch'."
+            )
+
+    def _train(self, X: Any, sample_weight: Any, callback: Callback | None) -> Survey:
+        """Run the epochs of a fit: all of them, or those that its checkpoint lacks."""
+        online = check_choice("algorithm", self.algorithm, ("batch", "online")) == "online"
+        check_choice("metric", self.metric, METRICS)
         if not (callback is None or callable(callback)):
             raise ParameterError(f"callback must be a function of (model, epoch); got {callback!r}.")
-        errors: list[float] = []
-        for epoch in with_progress(training.epochs, len(training.sigmas), self.verbose):
-            errors.append(epoch.error)
-            if callback:
-                self._keep(training, epoch.prototypes, errors)
-                callback(self, len(errors) - 1)
-        self._keep(training, epoch.prototypes, errors)
+        if online:
+            self._refuse_device()
+        seed = draw_seed(self.random_state)
+        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, seed)
+        seed = checkpoint.seed if checkpoint and self.random_state is None else seed
+        bookmark = checkpoint.bookmark if checkpoint else Bookmark()
 
-    def _online_training(self, survey: Survey, lattice: Lattice, start: NDArray[np.float64]) -> Training:
+        survey, lattice, start = self._start(training_source(self, X, sample_weight), seed)
+        training = (self._online_training if online else self._batch_training)(survey, lattice, start, bookmark)
+        if checkpoint:
+            n_steps = training.learner.origin.n_steps if training.learner else len(training.sigmas)
+            checkpoint.claim(identify_fit(self, survey.source, seed, n_steps))
+        for epoch in with_progress(training.epochs, max(len(training.sigmas) - len(bookmark.errors), 0), self.verbose):
+            bookmark.prototypes = epoch.prototypes
+            bookmark.errors.append(epoch.error)
+            if checkpoint:
+                checkpoint.save()
+            if callback:
+                self._keep(training, epoch.prototypes, bookmark.errors)
+                callback(self, len(bookmark.errors) - 1)
+        self._keep(training, bookmark.resume(start), bookmark.errors)
+        return survey
+
+    def _online_training(self, survey: Survey, lattice: Lattice, start: NDArray, bookmark: Bookmark) -> Training:
         source = survey.source
         if not isinstance(source, MemorySource):
             raise DataError(
@@ -112,13 +147,14 @@ class OnlineModel(PrototypeModel):
         start = unit_length(start) if self.metric == "cosine" else start
         dtype = working_precision(source, survey, start, plan, n_steps)
         learner = Learner(start, plan, Progress.begin(plan, n_steps, survey.seed), dtype)
-        epochs = train_online(learner, source, n_epochs, length, self.shuffle, survey.seed)
+        epochs = train_online(learner, source, n_epochs, length, self.shuffle, survey.seed, bookmark)
         sigmas = evaluate_schedule("sigma", plan.sigma, np.arange(length - 1, n_steps, length), n_steps)
         return Training(lattice, epochs, sigmas, learner)
 
     def _learn(self, X: Any, sample_weight: Any = None) -> NDArray[np.int32]:
         """Each row's winner at the moment when the row arrived. If this fails, the model stays as it was."""
         check_choice("metric", self.metric, METRICS)
+        self._refuse_device()
         fitted = self.__sklearn_is_fitted__()
         rows = new_rows(self, X) if fitted else training_rows(self, X)
         weights = check_weights(sample_weight, len(rows))
@@ -126,7 +162,9 @@ class OnlineModel(PrototypeModel):
             lattice, prototypes, progress = self.lattice_, self.prototypes_, self.progress_
         else:
             with serial_blas():
-                _, lattice, prototypes = self._start(MemorySource(rows, weights, self.n_jobs))
+                _, lattice, prototypes = self._start(
+                    MemorySource(rows, weights, self.n_jobs), draw_seed(self.random_state)
+                )
             progress = None
         if progress is None:
             prototypes = unit_length(prototypes) if self.metric == "cosine" else prototypes

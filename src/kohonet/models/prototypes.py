@@ -12,8 +12,9 @@ from kohonet.analysis.imputation import impute
 from kohonet.checks import check_choice
 from kohonet.errors import DataError
 from kohonet.kernels.distances import METRICS
-from kohonet.models.base import new_rows
-from kohonet.training.search import Nearest, nearest
+from kohonet.models.base import check_width, is_dask, new_rows, new_source, trained_columns
+from kohonet.training.devices import check_device
+from kohonet.training.search import Nearest
 
 
 class PrototypeModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -21,17 +22,24 @@ class PrototypeModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     metric: str
     n_jobs: int | None
+    device: str
     prototypes_: NDArray[np.float64]
     labels_: NDArray[np.int32]
 
     def nearest(self, X: Any, k: int = 1, *, distances: bool = True) -> Nearest:
         """Each row's `k` nearest units and the distances to them, as two arrays of shape (n_rows, k)."""
-        rows = new_rows(self, X)
-        return nearest(rows, self.prototypes_, k, metric=self.metric, distances=distances, n_jobs=self.n_jobs)
+        source = new_source(self, X)
+        return source.nearest(self.prototypes_, self.metric, distances, k)
 
     def predict(self, X: Any) -> NDArray[np.int32]:
-        """Each row's winner, as a flat index; -1 for a row with no values at all."""
-        return self.nearest(X, distances=False).units[:, 0]
+        """Each row's winner, as a flat index; -1 for a row with no values at all. For Dask input it is lazy."""
+        if not is_dask(X):
+            return self._winners(X)
+        from kohonet.training.dask_source import lazy_winners, whole_rows
+
+        X = whole_rows(trained_columns(self, X))
+        check_width(self, X.shape[1])
+        return lazy_winners(X, self.prototypes_, self.metric, self.n_jobs, check_device(self.device))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
         """Fit, and return each row's winner."""
@@ -61,6 +69,9 @@ class PrototypeModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             for name, values in zip(names, filled.T, strict=True)
         ]
         return frame.with_columns(columns).to_native()
+
+    def _winners(self, X: Any) -> NDArray[np.int32]:
+        return self.nearest(X, distances=False).units[:, 0]
 
     def _distances(self, X: Any) -> NDArray[np.float64]:
         units, distances = self.nearest(X)

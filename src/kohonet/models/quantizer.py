@@ -11,16 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from kohonet.checks import check_choice, check_count
 from kohonet.errors import DataError, ParameterError
-from kohonet.kernels.distances import METRICS
 from kohonet.lattice import MAX_UNITS, Lattice
-from kohonet.models.base import training_source
 from kohonet.models.online import Callback, OnlineModel, Training
+from kohonet.storage.files import PathLike
+from kohonet.training.bookmark import Bookmark
 from kohonet.training.conscience import Conscience, resolve_conscience
 from kohonet.training.initialization import Survey, initial_prototypes
 from kohonet.training.kmeans import kmeans_plus_plus, pool_size, train_kmeans
 from kohonet.training.learner import Plan
 from kohonet.training.online import rate_schedule
-from kohonet.training.sampling import draw_seed
 from kohonet.training.sources import Source
 from kohonet.training.threads import serial_blas
 
@@ -50,7 +49,7 @@ class VectorQuantizer(OnlineModel):
     metric : {"euclidean", "cosine", "manhattan", "chebyshev"}
     shuffle : bool
         Online only: whether each pass takes the rows in a new random order.
-    n_jobs, random_state, verbose
+    n_jobs, device, checkpoint, random_state, verbose
         As for `SOM`.
 
     Attributes
@@ -89,6 +88,8 @@ class VectorQuantizer(OnlineModel):
         metric: str = "euclidean",
         shuffle: bool = True,
         n_jobs: int | None = None,
+        device: str = "cpu",
+        checkpoint: PathLike | None = None,
         random_state: Any = None,
         verbose: bool | int | None = None,
     ) -> None:
@@ -104,23 +105,17 @@ class VectorQuantizer(OnlineModel):
         self.metric = metric
         self.shuffle = shuffle
         self.n_jobs = n_jobs
+        self.device = device
+        self.checkpoint = checkpoint
         self.random_state = random_state
         self.verbose = verbose
 
     @serial_blas()
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, callback: Callback | None = None) -> Self:
         """Train the codebook. `callback(model, epoch)` is called after each epoch, with a model that can be used."""
-        check_choice("algorithm", self.algorithm, ("batch", "online"))
-        check_choice("metric", self.metric, METRICS)
         if not isinstance(self.prune, bool | np.bool_) and self.prune != "never_won":
             raise ParameterError(f"prune must be True, False or 'never_won'; got {self.prune!r}.")
-        source = training_source(self, X, sample_weight)
-        survey, lattice, start = self._start(source)
-        if self.algorithm == "online":
-            self._run(self._online_training(survey, lattice, start), callback)
-        else:
-            self._run(self._batch_training(survey, lattice, start), callback)
-        self._finish(source)
+        self._finish(self._train(X, sample_weight, callback).source)
         return self
 
     def answer_and_learn(self, X: Any) -> NDArray[np.int32]:
@@ -129,7 +124,7 @@ class VectorQuantizer(OnlineModel):
 
     def one_hot(self, X: Any, *, sparse: bool = False) -> Any:
         """The layer's output, shape (n_rows, n_units_): 1 at each row's winner. A row with no values is all 0."""
-        units = self.predict(X)
+        units = self._winners(X)
         rows = np.flatnonzero(units >= 0)
         output = csr_array((np.ones(len(rows)), (rows, units[rows])), shape=(len(units), self.n_units_))
         return output if sparse else output.toarray()
@@ -140,7 +135,7 @@ class VectorQuantizer(OnlineModel):
 
     def encode(self, X: Any) -> NDArray[np.unsignedinteger]:
         """Each row's winner, in the smallest integer type that holds every unit's number."""
-        units = self.predict(X)
+        units = self._winners(X)
         if units.min() < 0:
             raise DataError(
                 f"Row {units.argmin()} (counting from 0) has no values, so it has no code. Drop or fill it."
@@ -175,10 +170,10 @@ class VectorQuantizer(OnlineModel):
     def _n_features_out(self) -> int:
         return self.n_units_
 
-    def _start(self, source: Source) -> tuple[Survey, Lattice, NDArray[np.float64]]:
+    def _start(self, source: Source, seed: int) -> tuple[Survey, Lattice, NDArray[np.float64]]:
         if check_count("n_units", self.n_units) > MAX_UNITS:
             raise ParameterError(f"n_units must be at most {MAX_UNITS:,}; got {self.n_units:,}.")
-        lattice, seed = Lattice((self.n_units,)), draw_seed(self.random_state)
+        lattice = Lattice((self.n_units,))
         named = isinstance(self.init, str) and check_choice(
             "init", self.init, ("k-means++", "sample", "uniform", "pca")
         )
@@ -188,10 +183,10 @@ class VectorQuantizer(OnlineModel):
         survey = Survey(source, seed, self.metric)
         return survey, lattice, initial_prototypes(self.init, lattice, survey)
 
-    def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray[np.float64]) -> Training:
+    def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray, bookmark: Bookmark) -> Training:
         self._refuse_online_settings(conscience=self.conscience)
         subsample = check_choice("subsample", self.subsample, ("auto", None)) is not None
-        epochs = train_kmeans(survey.source, start, self._set_epochs(), self.metric, subsample, survey.seed)
+        epochs = train_kmeans(survey.source, start, self._set_epochs(), self.metric, subsample, survey.seed, bookmark)
         return Training(lattice, epochs, np.zeros(self._set_epochs() or USUAL_EPOCHS))
 
     def _plan(self, lattice: Lattice, epochs: int | None, n_steps: int, head_start: int | None) -> Plan:
@@ -206,8 +201,8 @@ class VectorQuantizer(OnlineModel):
     def _finish(self, source: Source) -> None:
         """Label the rows, count the wins, and remove dead units."""
         labels = source.labels(self.prototypes_, self.metric)
-        if isinstance(labels, np.ndarray):
-            counted = labels if source.weights is None else labels[source.weights > 0]
+        if isinstance(labels, np.ndarray) or source.weights is not None:
+            counted = labels if source.weights is None else np.asarray(labels)[source.weights > 0]
             hits = np.bincount(counted + 1, minlength=self.n_units_ + 1)[1:]
         else:
             hits = source.totals(self.prototypes_, self.metric).hits.round().astype(np.int64)

@@ -13,14 +13,14 @@ from kohonet.checks import check_choice, is_auto
 from kohonet.errors import KohonetWarning, ParameterError
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
-from kohonet.models.base import training_source
 from kohonet.models.online import Callback, OnlineModel, Training
 from kohonet.neighborhoods import Neighborhood, resolve_neighborhood
+from kohonet.storage.files import PathLike
 from kohonet.training.batch import AUTO_EPOCHS, batch_sigmas, train_batch
+from kohonet.training.bookmark import Bookmark
 from kohonet.training.initialization import Survey, check_prototypes, choose_lattice, initial_prototypes
 from kohonet.training.learner import Plan
 from kohonet.training.online import rate_schedule, sigma_schedule
-from kohonet.training.sampling import draw_seed
 from kohonet.training.sources import Source
 from kohonet.training.threads import serial_blas
 
@@ -62,7 +62,10 @@ class SOM(OnlineModel):
         Online only: whether each epoch takes the rows in a new random order.
     n_jobs : int, optional
         Threads; all available cores by default. The result does not depend on it.
-    device : str
+    device : {"cpu", "cuda", "cuda:N"}
+        Where batch training and the winner search run. A GPU needs the `gpu` extra.
+    checkpoint : path, optional
+        A file in which `fit` keeps its place after each epoch. If it exists, `fit` goes on from there.
     random_state : int, numpy.random.Generator or None
     verbose : bool, optional
         Whether to show a progress bar. By default it appears on a terminal once a fit has taken two seconds.
@@ -104,6 +107,7 @@ class SOM(OnlineModel):
         shuffle: bool = True,
         n_jobs: int | None = None,
         device: str = "cpu",
+        checkpoint: PathLike | None = None,
         random_state: Any = None,
         verbose: bool | int | None = None,
     ) -> None:
@@ -122,6 +126,7 @@ class SOM(OnlineModel):
         self.shuffle = shuffle
         self.n_jobs = n_jobs
         self.device = device
+        self.checkpoint = checkpoint
         self.random_state = random_state
         self.verbose = verbose
 
@@ -140,17 +145,12 @@ class SOM(OnlineModel):
 
     @serial_blas()
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, callback: Callback | None = None) -> Self:
-        """Train the map on an array, memory map, sparse matrix or frame of shape (n_rows, n_features).
+        """Train the map on an array, memory map, sparse matrix, frame, tensor, or Dask array or frame.
 
         `callback(model, epoch)` is called after each epoch, with a model that can be used.
         """
-        check_choice("algorithm", self.algorithm, ("batch", "online"))
-        check_choice("metric", self.metric, METRICS)
-        source = training_source(self, X, sample_weight)
-        survey, lattice, start = self._start(source)
-        prepare = self._online_training if self.algorithm == "online" else self._batch_training
-        self._run(prepare(survey, lattice, start), callback)
-        self.labels_ = source.labels(self.prototypes_, self.metric)
+        survey = self._train(X, sample_weight, callback)
+        self.labels_ = survey.source.labels(self.prototypes_, self.metric)
         self._warn_if_collapsed(survey)
         return self
 
@@ -161,7 +161,7 @@ class SOM(OnlineModel):
 
     def transform(self, X: Any) -> NDArray[np.intp]:
         """The lattice index of each row's winner, shape (n_rows, len(shape)): the value of the Kohonen function."""
-        winners = self.predict(X)
+        winners = self._winners(X)
         return self.lattice_.index(winners)
 
     def topographic_error(self, X: Any) -> float:
@@ -177,19 +177,19 @@ class SOM(OnlineModel):
 
     def hits(self, X: Any) -> NDArray[np.intp]:
         """How many rows each unit wins, in the lattice's shape."""
-        return quality.count_hits(self.predict(X), self.lattice_.n_units).reshape(self.lattice_.shape)
+        return quality.count_hits(self._winners(X), self.lattice_.n_units).reshape(self.lattice_.shape)
 
     def _lattice(self, survey: Survey) -> Lattice:
         if is_auto(self.shape):
             return choose_lattice(survey, self.topology, self.periodic)
         return Lattice(self.shape, self.topology, self.periodic)  # type: ignore[arg-type]
 
-    def _start(self, source: Source) -> tuple[Survey, Lattice, NDArray[np.float64]]:
-        survey = Survey(source, draw_seed(self.random_state), self.metric)
+    def _start(self, source: Source, seed: int) -> tuple[Survey, Lattice, NDArray[np.float64]]:
+        survey = Survey(source, seed, self.metric)
         lattice = self._lattice(survey)
         return survey, lattice, initial_prototypes(self.init, lattice, survey)
 
-    def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray[np.float64]) -> Training:
+    def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray, bookmark: Bookmark) -> Training:
         self._refuse_online_settings()
         neighborhood = resolve_neighborhood(self.neighborhood)
         sigmas = batch_sigmas(self.sigma, self._set_epochs() or AUTO_EPOCHS, lattice, neighborhood)
@@ -203,6 +203,7 @@ class SOM(OnlineModel):
             subsample=check_choice("subsample", self.subsample, ("auto", None)) is not None,
             seed=survey.seed,
             restart=lambda: initial_prototypes("pca", lattice, survey),
+            bookmark=bookmark,
         )
         return Training(lattice, epochs, sigmas)
 

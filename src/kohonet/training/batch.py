@@ -1,6 +1,7 @@
 """The batch loop: sum the rows by winner, smooth the sums over the lattice, divide. With sigma 0 it is k-means."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from kohonet.errors import DataError
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import NEIGHBORHOODS, Neighborhood, gaussian
 from kohonet.schedules import evaluate_schedule, is_pair, resolve_schedule
+from kohonet.training.bookmark import Bookmark
+from kohonet.training.devices import CPU
 from kohonet.training.sampling import Sampler
 from kohonet.training.smoothing import smooth
 from kohonet.training.sources import Source
@@ -35,14 +38,17 @@ def train_batch(
     subsample: bool = True,
     seed: int = 0,
     restart: Callable[[], NDArray[np.float64]] | None = None,
+    bookmark: Bookmark | None = None,
 ) -> Iterator[Epoch]:
     """Run one epoch for each sigma, and yield the result of each. Hold `threads.serial_blas` around the loop.
 
     If one unit wins every row, smoothing would pull all units to one point for good. The epoch then begins again
-    from the prototypes that `restart` gives.
+    from the prototypes that `restart` gives. With a `bookmark`, the loop goes on from there.
     """
-    sampler = Sampler(source, len(prototypes), sigmas, seed, subsample)
-    for epoch, sigma in enumerate(sigmas):
+    bookmark = bookmark or Bookmark()
+    prototypes, done = bookmark.resume(prototypes), len(bookmark.errors)
+    sampler = Sampler(source, len(prototypes), sigmas, seed, subsample, bookmark.notes)
+    for epoch, sigma in enumerate(sigmas[done:], done):
         rows = sampler.rows_for(epoch, prototypes, metric)
         totals = rows.totals(prototypes, metric)
         if restart and sigma > 0 and np.count_nonzero(totals.hits) == 1 < len(prototypes):
@@ -50,17 +56,23 @@ def train_batch(
             totals = rows.totals(prototypes, metric)
         if rows is source:
             _refuse_empty_columns(totals)
-        prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma)
+        prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma, source.device)
         yield Epoch(prototypes, totals.mean_distance)
 
 
 def batch_step(
-    totals: Totals, prototypes: NDArray[np.float64], lattice: Lattice, neighborhood: Neighborhood, sigma: float
+    totals: Totals,
+    prototypes: NDArray[np.float64],
+    lattice: Lattice,
+    neighborhood: Neighborhood,
+    sigma: float,
+    device: str = CPU,
 ) -> NDArray[np.float64]:
     """Each prototype's neighbourhood-weighted mean. A value that no row reaches stays as it was."""
-    counts = smooth(totals.counts, lattice, neighborhood, sigma)
+    spread = smooth if device == CPU or sigma == 0 else _smoother(device)
+    counts = spread(totals.counts, lattice, neighborhood, sigma)
     reached = counts > 0
-    means = smooth(totals.sums, lattice, neighborhood, sigma) / np.where(reached, counts, 1)
+    means = spread(totals.sums, lattice, neighborhood, sigma) / np.where(reached, counts, 1)
     means += totals.origin
     return means if reached.all() else np.where(reached, means, prototypes)
 
@@ -76,6 +88,12 @@ def batch_sigmas(sigma: Any, epochs: int, lattice: Lattice, neighborhood: Neighb
     start = widest if is_auto(start) else check_number("The start of sigma", start)
     spacing = np.geomspace if start > 0 and end > 0 else np.linspace
     return spacing(end, start, epochs)[::-1].copy()
+
+
+def _smoother(device: str) -> Callable[..., NDArray[np.float64]]:
+    from kohonet.training.tensor_source import smooth_on
+
+    return partial(smooth_on, device)
 
 
 def _refuse_empty_columns(totals: Totals) -> None:

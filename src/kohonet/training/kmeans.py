@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from kohonet.lattice import Lattice
 from kohonet.training.batch import Epoch, train_batch
+from kohonet.training.bookmark import Bookmark
 from kohonet.training.initialization import Survey
 from kohonet.training.rows import Rows
 from kohonet.training.sampling import draw_rows
@@ -46,22 +47,33 @@ def kmeans_plus_plus(survey: Survey, n_units: int) -> NDArray[np.float64]:
 
 
 def train_kmeans(
-    source: Source, prototypes: NDArray[np.float64], epochs: int | None, metric: str, subsample: bool, seed: int
+    source: Source,
+    prototypes: NDArray[np.float64],
+    epochs: int | None,
+    metric: str,
+    subsample: bool,
+    seed: int,
+    bookmark: Bookmark,
 ) -> Iterator[Epoch]:
     """Lloyd's iteration, for so many epochs or, with None, until an epoch's gain is not worth its cost."""
     n_units, n_features = prototypes.shape
     tolerance = np.clip(1e-12 * len(source) * n_units * (n_features + 4), 1e-6, 3e-3)
     sizes = [max(rows * n_units, FEWEST_ROWS) for rows in ROWS_PER_UNIT if subsample]
-    rng, done = np.random.default_rng([seed, 7]), 0
-    for size in [*sorted({size for size in sizes if 2 * size < len(source)}), None]:
-        rows = source.subset(*draw_rows(source, size, rng)) if size else source
-        limit = MAX_AUTO_EPOCHS if epochs is None else epochs // 3 if size else epochs - done
-        for epoch in train_batch(
-            rows, prototypes, np.zeros(limit), Lattice((n_units,)), metric=metric, subsample=False
-        ):
+    stages = [*sorted({size for size in sizes if 2 * size < len(source)}), None]
+    rng, lattice = np.random.default_rng([seed, 7]), Lattice((n_units,))
+    prototypes, done = bookmark.resume(prototypes), bookmark.notes.setdefault("epochs", [0] * len(stages))
+    for stage, size in enumerate(stages):
+        drawn = draw_rows(source, size, rng) if size else None
+        if stage < bookmark.notes.get("stage", 0):
+            continue
+        rows = source.subset(*drawn) if drawn else source
+        limit = MAX_AUTO_EPOCHS if epochs is None else epochs // 3 if size else epochs - sum(done[:stage])
+        sigmas = np.zeros(limit - done[stage])
+        for epoch in train_batch(rows, prototypes, sigmas, lattice, metric=metric, subsample=False):
+            settled = bool(_gain(prototypes, epoch, metric) < tolerance and (size or epochs is None))
+            prototypes, done[stage], bookmark.notes["stage"] = epoch.prototypes, done[stage] + 1, stage + settled
             yield epoch
-            gain, prototypes, done = _gain(prototypes, epoch, metric), epoch.prototypes, done + 1
-            if gain < tolerance and (size or epochs is None):
+            if settled:
                 break
 
 

@@ -67,13 +67,16 @@ class Learner:
     """Takes online steps on its own copy of the prototypes, so that an error leaves the caller's as they were."""
 
     def __init__(self, prototypes: NDArray, plan: Plan, progress: Progress, dtype: DTypeLike = np.float64) -> None:
-        self.plan, self.origin, self.step = plan, progress, progress.step
-        self.dtype = np.dtype(dtype)
-        self.layer = _layer(prototypes, METRICS[plan.metric], self.dtype)
+        self.plan, self.dtype = plan, np.dtype(dtype)
         self.bell = _bell(plan.neighborhood, self.dtype)
         self.grid, self.distinct_distances = _grid(plan.lattice, self.dtype, self.bell is None)
+        self.go_to(prototypes, progress)
+
+    def go_to(self, prototypes: NDArray, progress: Progress) -> None:
+        self.origin, self.step = progress, progress.step
+        self.layer = _layer(prototypes, METRICS[self.plan.metric], self.dtype)
         wins, credit = np.array(progress.wins, np.int64), np.array(progress.credit, np.float64)
-        self.record = Record(plan.handicap.rule, plan.handicap.pace, wins, credit)
+        self.record = Record(self.plan.handicap.rule, self.plan.handicap.pace, wins, credit)
 
     @property
     def prototypes(self) -> NDArray[np.float64]:

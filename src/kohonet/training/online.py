@@ -20,8 +20,9 @@ from kohonet.schedules import (
     resolve_schedule,
 )
 from kohonet.training.batch import Epoch, _refuse_empty_columns, batch_sigmas
+from kohonet.training.bookmark import Bookmark
 from kohonet.training.initialization import Survey
-from kohonet.training.learner import Learner, Plan
+from kohonet.training.learner import Learner, Plan, Progress
 from kohonet.training.sources import MemorySource
 
 STEPS_PER_UNIT, FEWEST_STEPS = 200, 10_000
@@ -65,14 +66,27 @@ def sigma_schedule(
 
 
 def train_online(
-    learner: Learner, source: MemorySource, epochs: int, steps_per_epoch: int, shuffle: bool, seed: int
+    learner: Learner,
+    source: MemorySource,
+    epochs: int,
+    steps_per_epoch: int,
+    shuffle: bool,
+    seed: int,
+    bookmark: Bookmark,
 ) -> Iterator[Epoch]:
     """Cycle through the rows that have any weight, and yield the result of each epoch."""
     if np.isnan(source.rows.block(0, 64)).all(axis=0).any():
         _refuse_empty_columns(source.totals(learner.prototypes, learner.plan.metric))
+    if bookmark.prototypes is not None:
+        progress = Progress(**bookmark.notes)
+        progress.check(len(bookmark.prototypes))
+        learner.go_to(bookmark.prototypes, progress)
     passes = _passes(source, epochs * steps_per_epoch, np.random.default_rng([seed, 5]) if shuffle else None)
-    waiting = np.empty(0, np.intp)
-    for _ in range(epochs):
+    waiting, skipped = np.empty(0, np.intp), 0
+    while skipped < learner.step:  # the order is drawn again up to the bookmark
+        taken, waiting = np.split(next(passes), [learner.step - skipped])
+        skipped += len(taken)
+    for _ in range(len(bookmark.errors), epochs):
         total, count, left = 0.0, 0, steps_per_epoch
         while left:
             order, waiting = np.split(waiting if len(waiting) else next(passes), [min(left, STEPS_PER_RUN)])
@@ -80,6 +94,7 @@ def train_online(
             total += distances.sum(where=winners >= 0)
             count += np.count_nonzero(winners >= 0)
             left -= len(order)
+        bookmark.notes = vars(learner.progress)
         yield Epoch(learner.prototypes, total / max(count, 1))
 
 

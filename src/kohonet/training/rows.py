@@ -10,6 +10,7 @@ from scipy import sparse
 
 from kohonet.errors import DataError
 from kohonet.kernels.copying import copy_columns
+from kohonet.training.devices import from_tensor
 
 BLOCK_BYTES = 16 << 20  # of a converted block; input no larger than two of these is converted once and for all
 
@@ -21,7 +22,7 @@ class Rows:
     """
 
     def __init__(self, data: Any) -> None:
-        self._data, dtype = _accept(data)
+        self._data, dtype = _accept(from_tensor(data))
         self.dtype = np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
         self.shape: tuple[int, int] = self._data.shape
         self.row_bytes = self.shape[1] * self.dtype.itemsize
@@ -91,7 +92,7 @@ def refuse_infinite(block: NDArray, first_row: int | NDArray[np.intp] = 0) -> No
 def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = np.asarray(from_tensor(sample_weight), dtype=np.float64)
     if weights.shape not in {(), (n_rows,)}:
         raise DataError(f"sample_weight needs one value for each of {n_rows} rows; got shape {weights.shape}.")
     if not (weights.min() >= 0 and 0 < weights.max() < np.inf):

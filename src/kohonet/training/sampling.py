@@ -52,16 +52,19 @@ def draw_rows(
 class Sampler:
     """Hands each epoch its rows. The draws follow from the seed, the epoch and the row numbers."""
 
-    def __init__(self, source: Source, n_units: int, sigmas: NDArray[np.float64], seed: int, subsample: bool) -> None:
+    def __init__(
+        self, source: Source, n_units: int, sigmas: NDArray[np.float64], seed: int, subsample: bool, memory: dict
+    ) -> None:
+        self.memory = memory  # what a checkpoint keeps: with it, a new sampler draws as the old one would have
         self.source, self.sigmas, self.seed = source, sigmas, seed
         sizes = np.maximum(ROWS_PER_UNIT * n_units / np.maximum(2 * sigmas, 1) ** 1.5, FEWEST_ROWS).astype(int)
         self.sampled = subsample & (2 * sizes < len(source)) & (np.arange(len(sigmas)) < len(sigmas) - 1)
         self.sizes = sizes
         self.favour: NDArray[np.float64] | None = None
-        self._pool: MemorySource | None = None
+        self._pool: Source | None = None
 
     @property
-    def pool(self) -> MemorySource:
+    def pool(self) -> Source:
         """The rows that samples come from, in memory. Getting them takes one pass over a source that is not."""
         if self._pool is None:
             affordable = POOL_BYTES // (8 * self.source.shape[1])
@@ -76,7 +79,7 @@ class Sampler:
         if not self.sampled[epoch]:
             return self.source
         if self.favour is None and epoch > 0 and self.sigmas[epoch] <= max(SCOUTING_SIGMA, self.sigmas.min()):
-            self.favour = self._misfit(prototypes, metric)
+            self.favour = self._misfit(self.memory.setdefault("scouted", prototypes), metric)
         rng = np.random.default_rng([self.seed, 2, epoch])
         return self.pool.subset(*draw_rows(self.pool, self.sizes[epoch], rng, self.favour))
 

@@ -2,17 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
-from operator import add
-from typing import Any
+from functools import partial, reduce
+from operator import add, methodcaller
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.errors import DataError
-from kohonet.training.rows import Rows, check_weights, refuse_infinite
+from kohonet.kernels.hashing import checksum
+from kohonet.training.devices import CPU
+from kohonet.training.rows import Rows, check_weights, read_only, refuse_infinite
 from kohonet.training.search import Nearest, Search
 from kohonet.training.totals import Totals
+
+Answer = TypeVar("Answer", Totals, int, list[Any])  # what the pieces of a source can add up
 
 
 class Source(ABC):
@@ -21,6 +25,8 @@ class Source(ABC):
     shape: tuple[int, int]
     weights: NDArray[np.float64] | None = None
     n_jobs: int | None = None
+    device: str = CPU
+    first_row: int = 0  # the number of its first row, if it is a piece of a larger source
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -33,13 +39,21 @@ class Source(ABC):
     def take(self, numbers: NDArray[np.intp]) -> NDArray:
         """The rows with the given numbers, which are in rising order. An infinite value among them is refused."""
 
+    @abstractmethod
+    def nearest(self, prototypes: NDArray[np.float64], metric: str, distances: bool = True, k: int = 1) -> Nearest:
+        """Each row's k nearest units."""
+
+    @abstractmethod
+    def checksum(self) -> int:
+        """A number that changes if any value does, and is the same for the same rows in any source."""
+
     def labels(self, prototypes: NDArray[np.float64], metric: str) -> Any:
         """Each row's winner, or None where the rows are too many to keep anything for each."""
         return None
 
-    def subset(self, numbers: NDArray[np.intp], weights: NDArray[np.float64] | None) -> "MemorySource":
+    def subset(self, numbers: NDArray[np.intp], weights: NDArray[np.float64] | None) -> "Source":
         """Some of the rows, with new weights, as a source of their own."""
-        return MemorySource(self.take(numbers), weights, self.n_jobs)
+        return source_of(self.take(numbers), weights, self.n_jobs, device=self.device)
 
 
 class MemorySource(Source):
@@ -62,8 +76,8 @@ class MemorySource(Source):
         self._hints = search.units[:, 0]
         return totals
 
-    def nearest(self, prototypes: NDArray[np.float64], metric: str, distances: bool = True) -> Nearest:
-        found = self._search(prototypes, metric).nearest(distances)
+    def nearest(self, prototypes: NDArray[np.float64], metric: str, distances: bool = True, k: int = 1) -> Nearest:
+        found = self._search(prototypes, metric, k).nearest(distances)
         self._hints = found.units[:, 0]
         return found
 
@@ -75,10 +89,13 @@ class MemorySource(Source):
         refuse_infinite(block, self.first_row + numbers)
         return block
 
-    def _search(self, prototypes: NDArray[np.float64], metric: str) -> Search:
+    def checksum(self) -> int:
+        return checksum_of(self.rows.blocks(), self.first_row)
+
+    def _search(self, prototypes: NDArray[np.float64], metric: str, k: int = 1) -> Search:
         hints = self._hints if self._hinted_units == len(prototypes) else None
         self._hints, self._hinted_units = None, len(prototypes)
-        return Search(self.rows, prototypes, 1, metric, self.n_jobs, hints=hints, first_row=self.first_row)
+        return Search(self.rows, prototypes, k, metric, self.n_jobs, hints=hints, first_row=self.first_row)
 
 
 class StreamSource(Source):
@@ -90,21 +107,55 @@ class StreamSource(Source):
         self.blocks, self.shape, self.n_jobs = blocks, (n_rows, n_features), n_jobs
 
     def totals(self, prototypes: NDArray[np.float64], metric: str) -> Totals:
-        return reduce(add, (piece.totals(prototypes, metric) for piece in self._pieces()))
+        return self.fold(methodcaller("totals", prototypes, metric))
 
     def take(self, numbers: NDArray[np.intp]) -> NDArray:
-        taken = []
-        for piece in self._pieces():
-            start, stop = np.searchsorted(numbers, [piece.first_row, piece.first_row + len(piece)])
-            if stop > start:
-                taken.append(piece.take(numbers[start:stop] - piece.first_row))
-        return np.concatenate(taken)
+        return np.concatenate(self.fold(partial(_take_own, numbers)))
 
-    def _pieces(self) -> Iterator[MemorySource]:
+    def nearest(self, prototypes: NDArray[np.float64], metric: str, distances: bool = True, k: int = 1) -> Nearest:
+        found = self.fold(partial(_list_nearest, prototypes, metric, distances, k))
+        return Nearest(*map(np.concatenate, zip(*found, strict=True)))
+
+    def checksum(self) -> int:
+        return self.fold(methodcaller("checksum")) % 2**64
+
+    def fold(self, question: Callable[[Source], Answer]) -> Answer:
+        """One pass: put a question to each piece of the rows, and add up the answers in order."""
+        return reduce(add, map(question, self._pieces()))
+
+    def _pieces(self) -> Iterator[Source]:
         n_rows = 0
         for block in self.blocks():
             if block.shape[0]:
-                yield MemorySource(block, n_jobs=self.n_jobs, first_row=n_rows)
-                n_rows += block.shape[0]
+                piece = source_of(block, None, self.n_jobs, self.first_row + n_rows, self.device)
+                piece.weights = None if self.weights is None else self.weights[n_rows : n_rows + len(piece)]
+                n_rows += len(piece)
+                if n_rows <= len(self):
+                    yield piece
         if n_rows != len(self):
             raise DataError(f"Expected {len(self):,} rows but read {n_rows:,}. Did the data change during training?")
+
+
+def source_of(
+    X: Any, sample_weight: Any = None, n_jobs: int | None = None, first_row: int = 0, device: str = CPU
+) -> Source:
+    """Rows that this process can address, as a source that computes on the given device."""
+    if device == CPU:
+        return MemorySource(X, sample_weight, n_jobs, first_row)
+    from kohonet.training.tensor_source import TensorSource
+
+    return TensorSource(X, sample_weight, n_jobs, first_row, device)
+
+
+def checksum_of(blocks: Iterable[tuple[int, NDArray]], first_row: int) -> int:
+    """The checksum of blocks, each given with the number of its first row counted from `first_row`."""
+    return sum(int(checksum(read_only(block), first_row + start)) for start, block in blocks) % 2**64
+
+
+def _take_own(numbers: NDArray[np.intp], piece: Source) -> list[NDArray]:
+    start, stop = np.searchsorted(numbers, [piece.first_row, piece.first_row + len(piece)])
+    return [piece.take(numbers[start:stop] - piece.first_row)] if stop > start else []
+
+
+def _list_nearest(prototypes: NDArray, metric: str, distances: bool, k: int, piece: Source) -> list[Nearest]:
+    return [piece.nearest(prototypes, metric, distances, k)]
