@@ -10,7 +10,9 @@ Step = TypeVar("Step")
 PATIENCE = 2.0  # seconds before a fit counts as long
 
 
-def with_progress(steps: Iterable[Step], total: int, verbose: bool | int | None) -> Iterator[Step]:
+def with_progress(
+    steps: Iterable[Step], total: int, verbose: bool | int | None, label: str = "Training"
+) -> Iterator[Step]:
     """Pass the steps through. With `verbose=None`, a bar appears on a terminal once they have taken a while."""
     steps, done = iter(steps), 0
     if not verbose:
@@ -28,7 +30,7 @@ def with_progress(steps: Iterable[Step], total: int, verbose: bool | int | None)
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=not verbose, redirect_stdout=False) as bar:
-        task = bar.add_task("Training", total=total, completed=done)
+        task = bar.add_task(label, total=total, completed=done)
         for step in steps:
             bar.advance(task)
             yield step
