@@ -58,7 +58,7 @@ def hits(model: Any, X: Any, *, ax: "Axes | None" = None) -> "Axes":
     view = View.of(model)
     counts = count_hits(view.winners(X), view.lattice.n_units)
     ax = _axes(ax)
-    cells.heat(ax, Layout.of(view.lattice), counts, "Hits", cells.SEQUENTIAL, "count")
+    cells.hits(ax, Layout.of(view.lattice), counts)
     return ax
 
 

@@ -20,7 +20,7 @@ from kohonet.tables.columns import Column
 from kohonet.tables.frames import as_text, spread
 from kohonet.tables.parallel import map_parts
 from kohonet.tables.words import distinct_names
-from kohonet.views.captions import caption_clusters
+from kohonet.views.captions import caption_clusters, split_phrases
 from kohonet.views.findings import Findings, Partition, Rows, Verdict
 from kohonet.views.planes import ColumnTotals, pool_planes
 from kohonet.views.pooling import rank_links
@@ -64,14 +64,14 @@ def build_report(
     planes, pools = pool_planes(totals, hits, links, fewest_rows)
 
     captions = caption_clusters(placed, model.schema_, planes, list(cuts.values()), fewest_rows)
-    recluster = shlex.join(["kohonet", "recluster", model_path, data_path, "--clusters"])
-    partitions = {
-        count: Partition(clusters, *words, f"{recluster} {count}")
-        for (count, clusters), words in zip(cuts.items(), captions, strict=True)
-    }
+    chosen = list(cuts).index(own)
     if not any(_has_a_few(column.counts, cuts[own]) for column in totals):
-        partitions[own].descriptions[:] = model.descriptions_
-
+        captions[chosen] = split_phrases(model.descriptions_, planes)
+    recluster = shlex.join(["kohonet", "recluster", model_path, data_path, "--clusters"])
+    partitions = [
+        Partition(clusters, phrases, f"{recluster} {count}")
+        for (count, clusters), phrases in zip(cuts.items(), captions, strict=True)
+    ]
     findings = Findings(
         title=title,
         n_rows=len(placed) if all_hits is None else int(all_hits.sum()),
@@ -83,8 +83,8 @@ def build_report(
         planes=planes,
         pools=pools,
         n_withheld=len(totals) - len(planes),
-        partitions=list(partitions.values()),
-        chosen=list(partitions).index(own),
+        partitions=partitions,
+        chosen=chosen,
         verdict=_verdict(model, placed),
         learning_curve=som.learning_curve_,
         readings=_readings(model, placed.typed),

@@ -140,8 +140,12 @@ class TableView(View):
         placed = None if X is None else self.model.place(X)
         typed = self.model.encoder_.decode(self.prototypes) if placed is None else placed.typed
         components = []
-        for name in choose(columns, self.names if placed is None else typed.columns):
+        shown = self.names if placed is None else typed.columns
+        supplementary = [column.name for column in self.model.schema_.supplementary if column.name not in shown]
+        for name in shown if columns is None else choose(columns, shown + supplementary):
             column = self.model.schema_[name]
+            if name in supplementary:
+                raise ParameterError(f"{name!r} is supplementary, so it has no prototypes. Pass the table that has it.")
             if placed is not None:
                 counts, sums = group_totals(typed[name], placed.units, len(self.prototypes))
                 values = _ratio(sums, counts[:, None])

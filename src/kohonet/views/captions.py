@@ -11,7 +11,7 @@ from kohonet.analysis.placement import Placement
 from kohonet.analysis.profiles import describe_clusters
 from kohonet.analysis.statistics import ColumnProfile, profile_columns
 from kohonet.tables.schema import Schema
-from kohonet.views.planes import Plane
+from kohonet.views.planes import Plane, cluster_offsets, first_clusters
 
 MOST_ROWS = 5000  # for the ranges, and the choice of what to mention
 MOST_COLUMNS = 24  # of a wider table, only each cluster's few most telling columns are looked at
@@ -25,30 +25,46 @@ def caption_clusters(
     planes: list[Plane],
     partitions: list[NDArray[np.integer]],
     fewest_rows: int,
-) -> list[tuple[list[str], list[str]]]:
-    """For each partition, the clusters' descriptions and short labels."""
+) -> list[list[list[str]]]:
+    """For each partition, the phrases that describe each cluster."""
     pieces = np.unique(partitions, axis=1, return_inverse=True)[1]  # that no partition divides
     rows = stratified_rows(np.append(pieces, -1)[placed.units], MOST_ROWS, at_least=20)
     typed, units = placed.typed[rows], placed.units[rows]
     captions = []
-    for clusters in partitions:
-        n_clusters, telling = int(clusters.max()) + 1, _telling(planes, clusters)
+    for clusters, telling in zip(partitions, _telling(planes, partitions), strict=True):
+        n_clusters = int(clusters.max()) + 1
         columns = [schema[plane.name] for plane in telling]
         exact = profile_columns(typed, columns, clusters[units], n_clusters, fewest_rows)
         pooled = [_pooled(profile, plane, clusters) for profile, plane in zip(exact, telling, strict=True)]
-        profiles = describe_clusters(np.bincount(clusters[units], minlength=n_clusters), pooled, fewest_rows)
-        captions.append((profiles.descriptions, _labels(profiles.phrases, profiles.distinctive)))
+        sizes = np.bincount(clusters[units], minlength=n_clusters)
+        captions.append(describe_clusters(sizes, pooled, fewest_rows).phrases)
     return captions
 
 
-def _telling(planes: list[Plane], clusters: NDArray[np.integer]) -> list[Plane]:
+def split_phrases(descriptions: list[str], planes: list[Plane]) -> list[list[str]]:
+    """The phrases of a model's own descriptions. A comma within a name ends none."""
+    names = [name for plane in planes for name in (plane.name, *plane.categories) if ", " in name]
+    phrase = re.compile(f"((?:{'|'.join([*map(re.escape, names), '.'])})+?)(?:, |\\Z)", re.DOTALL)
+    return [phrase.findall(description) for description in descriptions]
+
+
+def short_labels(phrases: list[list[str]]) -> list[str]:
+    """Each cluster's first phrase that no larger cluster has taken, without its figures."""
+    labels: list[str] = []
+    for options in phrases:
+        words = [FIGURES.sub("", phrase) for phrase in options]
+        labels.append(next((word for word in words if word not in labels), words[0]))
+    return labels
+
+
+def _telling(planes: list[Plane], partitions: list[NDArray[np.integer]]) -> list[list[Plane]]:
+    """For each partition, the planes that its descriptions may mention."""
     if len(planes) <= MOST_COLUMNS:
-        return planes
-    offsets = [np.abs(plane.cluster_means(clusters) - plane.means) / (plane.spreads + 1e-300) for plane in planes]
-    strengths = np.nan_to_num(np.column_stack([offset.max(axis=1) for offset in offsets]))
-    chosen = set(np.argsort(-strengths, axis=1)[:, :TELLING_COLUMNS].ravel().tolist())
+        return [planes] * len(partitions)
+    strengths = np.column_stack([np.abs(offsets).max(axis=1) for offsets, _ in cluster_offsets(planes, partitions)])
+    strongest = np.split(np.argsort(-strengths, axis=1)[:, :TELLING_COLUMNS], first_clusters(partitions)[1:])
     supplementary = [place for place, plane in enumerate(planes) if plane.supplementary][:TELLING_COLUMNS]
-    return [planes[place] for place in sorted(chosen.union(supplementary))]
+    return [[planes[place] for place in sorted({*places.flat, *supplementary})] for places in strongest]
 
 
 def _pooled(profile: ColumnProfile, plane: Plane, clusters: NDArray[np.integer]) -> ColumnProfile:
@@ -59,12 +75,3 @@ def _pooled(profile: ColumnProfile, plane: Plane, clusters: NDArray[np.integer])
     means = np.vstack([plane.cluster_means(clusters), plane.means])
     means[np.isnan(profile.means[:, 0])] = np.nan
     return replace(profile, categories=plane.categories, means=means, contrasts=contrasts)
-
-
-def _labels(phrases: list[list[str]], distinctive: list[list[str]]) -> list[str]:
-    """Each cluster's first phrase that no larger cluster has taken, without its figures."""
-    labels: list[str] = []
-    for options, traits in zip(phrases, distinctive, strict=True):
-        words = [FIGURES.sub("", phrase) for phrase in options] if traits else [""]
-        labels.append(next((word for word in words if word not in labels), words[0]))
-    return labels

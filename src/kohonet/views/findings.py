@@ -15,8 +15,7 @@ class Partition:
     """One way to cut the map into clusters."""
 
     unit_clusters: NDArray[np.integer]
-    descriptions: list[str]
-    labels: list[str]  # a few words for each cluster, to stand on the map
+    phrases: list[list[str]]  # that describe each cluster
     command: str  # makes this partition the model's
 
 

@@ -14,6 +14,7 @@ HEXAGON_STEPS = [(-1, 1), (0, 2), (1, 1), (1, -1), (0, -2), (-1, -1)]
 SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 SQUARE_STEPS = [(-1, 0), (0, 1), (1, 0), (0, -1)]
 
+MARGIN = 0.005  # of the longer side: room for an outline
 CHAIN_ASPECT = 8  # a long chain gets tall cells, so that it stays visible
 SLICE_GAP = 0.22  # as a share of a slice's longer side
 
@@ -36,12 +37,15 @@ class Layout:
         if lattice.ndim == 1:
             corners = corners * (1, max(1, lattice.n_units / CHAIN_ASPECT))
         centers += corners.max(axis=0)
-        captions = []
+        captions: list[tuple[float, float, str]] = []
         if lattice.ndim > 2:
             origins, captions = _slices(lattice.shape)
             centers += origins.repeat(math.prod(lattice.shape[-2:]), axis=0)
-        width, height = (centers.max(axis=0) + corners.max(axis=0)).tolist()
-        return cls(centers, corners, _across(lattice), captions, (width, height))
+        extent = centers.max(axis=0) + corners.max(axis=0)
+        margin = MARGIN * extent.max()
+        width, height = (extent + 2 * margin).tolist()
+        captions = [(x + margin, y + margin, text) for x, y, text in captions]
+        return cls(centers + margin, corners, _across(lattice), captions, (width, height))
 
     def cells(self, sizes: float | NDArray[np.float64] = 1.0) -> NDArray[np.float64]:
         """Each unit's polygon, shrunk about its centre to `sizes`. Shape (n_units, n_sides, 2)."""

@@ -15,11 +15,11 @@ INKS = {"light": "#161a22", "dark": "#f2f4f8"}
 # A diverging scale runs from below the mean, through it, to above it.
 RAMPS = {
     "light": {
-        "diverging": ["#14508c", "#4690c4", "#a9cfe5", "#f3f1ec", "#fbc688", "#ec8433", "#ad3f0b"],
+        "diverging": ["#1d4f91", "#4f8fc9", "#b2d0e8", "#f4f2ef", "#f7c0ab", "#e0705c", "#a82238"],
         "sequential": ["#f6f3fa", "#d3c8ea", "#9f8ad0", "#6a4ca8", "#2e1a5e"],
     },
     "dark": {
-        "diverging": ["#9bd6ff", "#4a9bd8", "#2b5a85", "#2b3039", "#8a5426", "#e08a34", "#ffd08f"],
+        "diverging": ["#9bd2ff", "#4a94d8", "#2c5582", "#2b3039", "#823f42", "#de6a5c", "#ffb9a0"],
         "sequential": ["#242536", "#45397a", "#755fb8", "#b09ce4", "#f0e8ff"],
     },
 }

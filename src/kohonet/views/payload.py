@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kohonet.tables.writing import defuse
 from kohonet.views import palette
+from kohonet.views.captions import short_labels
 from kohonet.views.findings import Findings, Rows
 from kohonet.views.layout import Layout
 from kohonet.views.planes import Plane, separations, similarity_ranks
@@ -60,11 +61,12 @@ def _partitions(findings: Findings, layout: Layout) -> list[Json]:
     packed = []
     for partition, cluster_colors in zip(findings.partitions, colors, strict=True):
         sizes = np.bincount(partition.unit_clusters, findings.hits)
+        labels = short_labels(partition.phrases)
         clusters = [
             {
                 "size": int(sizes[cluster]),
-                "description": partition.descriptions[cluster],
-                "label": partition.labels[cluster],
+                "phrases": partition.phrases[cluster],
+                "label": labels[cluster] if sizes[cluster] >= findings.fewest_rows else "",
                 "color": cluster_colors[cluster],
                 "anchor": anchor,
             }
@@ -95,7 +97,7 @@ def _columns(planes: list[Plane], partitions: list[NDArray[np.integer]]) -> list
 
 def _layers(plane: Plane, separation: NDArray[np.float64], width: int) -> list[Json]:
     layers = []
-    for index, (low, high) in enumerate(plane.scales().tolist()):
+    for index, (low, high) in enumerate(plane.scales()):
         values = plane.values[index]
         wild = np.ptp(values) > 100 * (high - low)  # a few far units would use up all the steps
         layers.append(

@@ -1,5 +1,6 @@
 """The planes of a report: each column's pooled means, with its colour scale and its place in the orders."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,9 +13,9 @@ from scipy.spatial.distance import squareform
 from kohonet.tables.categories import OTHER
 from kohonet.views.pooling import find_pools, pooled_means
 
-MAX_CATEGORY_VALUES = 1_200_000  # units x categories in all; past that, each column's rarest become one
+MAX_CATEGORY_VALUES = 900_000  # units x categories in all; past that, each column's rarest become one
 FEWEST_CATEGORIES = 6
-TAILS = 0.01  # the share of rows past each end of a colour scale, so that a wild unit does not bleach the rest
+TAILS = np.array([0.01, 0.99])  # a colour scale spans these quantiles, so that a wild unit does not bleach the rest
 SIMILARITY_UNITS = 1000
 
 
@@ -49,13 +50,15 @@ class Plane:
     def deviations(self) -> NDArray[np.float64]:
         return (self.values - self.means[:, None]) / np.where(self.spreads > 0, self.spreads, np.inf)[:, None]
 
-    def scales(self) -> NDArray[np.float64]:
-        """The ends of each layer's colour scale, shape (n_layers, 2)."""
-        order = self.values.argsort(axis=1)
-        shares = self.weights[order].cumsum(axis=1) / self.weights.sum()
-        places = np.column_stack([(shares < TAILS).sum(axis=1), (shares < 1 - TAILS).sum(axis=1)])
-        low, high = np.take_along_axis(self.values, np.take_along_axis(order, places, axis=1), axis=1).T
-        return np.column_stack([np.minimum(low, self.means), np.maximum(high, self.means)])
+    def scales(self) -> list[tuple[float, float]]:
+        """The ends of each layer's colour scale."""
+        ends = []
+        for layer, mean in zip(self.values, self.means.tolist(), strict=True):
+            order = layer.argsort()
+            rows_so_far = self.weights[order].cumsum()
+            low, high = layer[order[rows_so_far.searchsorted(rows_so_far[-1] * TAILS)]].tolist()
+            ends.append((min(low, mean), max(high, mean)))
+        return ends
 
     def cluster_means(self, clusters: NDArray[np.integer]) -> NDArray[np.float64]:
         """Each layer's mean in each cluster, as the page works it out. Shape (n_clusters, n_layers)."""
@@ -79,18 +82,27 @@ def pool_planes(
     return planes, row_pools
 
 
+def cluster_offsets(planes: list[Plane], partitions: list[NDArray[np.integer]]) -> Iterator[tuple[NDArray, NDArray]]:
+    """For each plane, how far every cluster of every partition lies from the table, and its share of the values.
+
+    The shapes are (n_clusters, n_layers), in standard deviations, and (n_clusters, 1).
+    """
+    clusters = (np.array(partitions) + first_clusters(partitions)[:, None]).ravel()
+    members = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)) % len(partitions[0]))))
+    for plane in planes:
+        totals = members @ np.vstack([plane.deviations * plane.weights, plane.weights]).T
+        yield totals[:, :-1] / np.maximum(totals[:, -1:], 1e-9), totals[:, -1:] / plane.weights.sum()
+
+
+def first_clusters(partitions: list[NDArray[np.integer]]) -> NDArray[np.intp]:
+    """Where each partition starts in a list of all their clusters."""
+    return np.cumsum([0, *(clusters.max() + 1 for clusters in partitions[:-1])])
+
+
 def separations(planes: list[Plane], partitions: list[NDArray[np.integer]]) -> list[NDArray[np.float64]]:
     """For each plane, the share of a layer's variance that lies between clusters, shape (n_layers, n_partitions)."""
-    n_units = len(partitions[0])
-    starts = np.cumsum([0, *(clusters.max() + 1 for clusters in partitions[:-1])])
-    places = (np.array(partitions) + starts[:, None]).ravel(), np.tile(np.arange(n_units), len(partitions))
-    members = sparse.csr_array((np.ones(len(places[0])), places))
-    shares = []
-    for plane in planes:
-        totals = members @ (np.vstack([plane.deviations, np.ones(n_units)]) * plane.weights).T
-        between = totals[:, :-1] ** 2 / np.maximum(totals[:, -1:], 1e-9)
-        shares.append(np.add.reduceat(between, starts).T / plane.weights.sum())
-    return shares
+    starts = first_clusters(partitions)
+    return [np.add.reduceat(shares * offsets**2, starts).T for offsets, shares in cluster_offsets(planes, partitions)]
 
 
 def similarity_ranks(planes: list[Plane]) -> list[int]:

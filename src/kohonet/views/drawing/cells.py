@@ -1,5 +1,6 @@
 """Pictures on the lattice, one cell a unit."""
 
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import cycle, islice
@@ -11,7 +12,7 @@ from matplotlib.collections import LineCollection, PatchCollection, PolyCollecti
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgba_array
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Patch, Wedge
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
 from kohonet.views.layout import Layout
@@ -21,7 +22,9 @@ INK = INKS["light"]
 BLANK = "#ececea"
 SEQUENTIAL = LinearSegmentedColormap.from_list("sequential", RAMPS["light"]["sequential"])
 FAINT = LinearSegmentedColormap.from_list("faint", ["#f6f6f4", "#b4b8bf"])
-ROOMY_UNITS = 1500  # larger maps get no seams between cells
+ROOMY_POINTS = 12  # narrower cells get no seams
+SMALLEST_TEXT = 6
+LEGEND_WIDTH = 72  # characters
 NAMES_PER_UNIT = 3
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}  # a $ in a name starts no formula
 CENTERED: dict[str, Any] = {"ha": "center", "va": "center", **AS_TYPED}
@@ -29,14 +32,17 @@ CENTERED: dict[str, Any] = {"ha": "center", "va": "center", **AS_TYPED}
 
 def fill(ax: Axes, layout: Layout, title: str, **colors: Any) -> PolyCollection:
     """Draw the cells, and fit the axes to them with unit 0 at the top left."""
-    seam = {"edgecolors": "white", "linewidths": 0.4} if len(layout.centers) <= ROOMY_UNITS else {"edgecolors": "face"}
+    seam = (
+        {"edgecolors": "white", "linewidths": 0.4}
+        if _cell_points(ax, layout) >= ROOMY_POINTS
+        else {"edgecolors": "face"}
+    )
     cells = PolyCollection(layout.cells(), **{"linewidths": 0.2, **seam, **colors})  # type: ignore[arg-type]
     ax.add_collection(cells)
     for x, y, caption in layout.captions:
         ax.text(x, y, caption, fontsize="x-small", **CENTERED)
     width, height = layout.size
-    margin = 0.01 * max(width, height)
-    ax.set(xlim=(-margin, width + margin), ylim=(height + margin, -margin), aspect="equal")
+    ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
     ax.set_axis_off()
     ax.set_title(title, **AS_TYPED)
     return cells
@@ -55,9 +61,18 @@ def heat(ax: Axes, layout: Layout, values: NDArray, title: str, cmap: str | Colo
         bar.locator = locator = AutoDateLocator()
         bar.formatter = ConciseDateFormatter(locator)
     else:
-        bar.locator = MaxNLocator(5, integer=kind == "count")
+        bar.locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=kind == "count")
     if kind == "share":
-        bar.formatter = PercentFormatter(1)
+        bar.formatter = FuncFormatter(lambda share, _: f"{100 * share:g}%")
+
+
+def hits(ax: Axes, layout: Layout, counts: NDArray[np.integer]) -> None:
+    """Colour the cells by their rows, and write the counts where they fit."""
+    heat(ax, layout, counts, "Hits", SEQUENTIAL, "count")
+    size = min(_cell_points(ax, layout) / (0.7 * len(str(counts.max())) + 1), 10)
+    for unit in np.flatnonzero(counts) if size >= SMALLEST_TEXT else []:
+        color = "white" if counts[unit] > counts.max() / 2 else INK
+        ax.text(*layout.centers[unit], str(counts[unit]), fontsize=size, color=color, **CENTERED)
 
 
 def backdrop(ax: Axes, layout: Layout, values: NDArray, title: str) -> None:
@@ -78,7 +93,7 @@ def clusters(ax: Axes, layout: Layout, groups: NDArray[np.integer], descriptions
         badge = {"boxstyle": "circle", "facecolor": "white", "edgecolor": "none"}
         ax.text(*layout.centers[unit], str(group), color=INK, weight="bold", bbox=badge, **CENTERED)
     if descriptions:
-        names = [f"{group}: {description}" for group, description in enumerate(descriptions)]
+        names = [textwrap.fill(f"{group}: {text}", LEGEND_WIDTH) for group, text in enumerate(descriptions)]
         _legend(ax, colors, names, loc="upper center", bbox_to_anchor=(0.5, 0))
 
 
@@ -87,12 +102,12 @@ def labels(ax: Axes, layout: Layout, units: NDArray[np.integer], names: Sequence
     by_unit: dict[int, Counter[str]] = defaultdict(Counter)
     for unit, name in zip(units.tolist(), names, strict=True):
         by_unit[unit][name] += 1
-    cell_points = 72 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / layout.size[0]
+    longest = max(map(len, names), default=1)
+    size = np.clip(_cell_points(ax, layout) / max(0.6 * longest, 1.3 * NAMES_PER_UNIT), SMALLEST_TEXT, 10)
     for unit, counts in by_unit.items():
         lines = [name for name, _ in counts.most_common(NAMES_PER_UNIT)]
         if len(counts) > NAMES_PER_UNIT:
             lines[-1] = f"+{len(counts) - NAMES_PER_UNIT + 1} more"
-        size = np.clip(cell_points / max(0.65 * max(map(len, lines)), 1.4 * len(lines)), 5, 10)
         ax.text(*layout.centers[unit], "\n".join(lines), fontsize=size, color=INK, **CENTERED)
 
 
@@ -124,6 +139,12 @@ def trajectory(ax: Axes, layout: Layout, units: NDArray[np.integer]) -> None:
     ax.plot(*points[:1].T, "o", color="white", markeredgecolor=INK, markersize=9, label="start")
     ax.plot(*points[-1:].T, "s", color=INK, markeredgecolor="white", markersize=9, label="end")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, fontsize="small")
+
+
+def _cell_points(ax: Axes, layout: Layout) -> float:
+    """About how wide a cell will be on paper."""
+    inches = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi
+    return 72 * (inches / layout.size).min()
 
 
 def _palette(count: int) -> list[str]:

@@ -19,7 +19,15 @@ def points(ax: Axes, rows: NDArray[np.floating] | None, prototypes: NDArray[np.f
     """Scatter the rows under the prototypes."""
     if rows is not None:
         opacity = np.clip(30 / np.sqrt(len(rows) + 1), 0.2, 0.8)
-        ax.plot(*rows.T, ".", color=CLUSTERS[4], markersize=5, markeredgewidth=0, alpha=opacity, zorder=1)
+        ax.plot(
+            *rows.T,
+            ".",
+            color=CLUSTERS[4],
+            markersize=np.clip(150 / np.sqrt(len(rows) + 1), 4, 9),
+            markeredgewidth=0,
+            alpha=opacity,
+            zorder=1,
+        )
     ax.plot(*prototypes.T, "o", color=INK, markersize=np.clip(40 / np.sqrt(len(prototypes)), 1, 5), zorder=3)
     for axis, name in zip("xyz", names, strict=False):
         getattr(ax, f"set_{axis}label")(name, **AS_TYPED)
@@ -35,6 +43,8 @@ def net(ax: Axes, prototypes: NDArray[np.floating], edges: NDArray[np.intp]) -> 
 def voronoi(ax: Axes, winners_of: Callable[[NDArray[np.float64]], NDArray[np.integer]]) -> None:
     """Outline the region that each unit wins. Asking for each pixel's winner is right under every metric."""
     extent: Any = (*ax.get_xlim(), *ax.get_ylim())
+    if 1 / 3 < abs((extent[1] - extent[0]) / (extent[3] - extent[2])) < 3:
+        ax.set_aspect("equal")  # so that a border looks square to the line between its prototypes
     middles = (np.arange(VORONOI_PIXELS) + 0.5) / VORONOI_PIXELS
     x, y = np.meshgrid(np.interp(middles, (0, 1), extent[:2]), np.interp(middles, (0, 1), extent[2:]))
     units = winners_of(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
@@ -46,6 +56,8 @@ def voronoi(ax: Axes, winners_of: Callable[[NDArray[np.float64]], NDArray[np.int
 
 def learning_curve(ax: Axes, distances: NDArray[np.floating]) -> None:
     ax.plot(np.arange(1, len(distances) + 1), distances, color=CLUSTERS[0], marker="o" if len(distances) <= 50 else "")
+    ax.update_datalim([(1, 0)])
+    ax.autoscale_view()
     ax.set(title="Learning curve", xlabel="Epoch", ylabel="Mean distance to the winner", ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.spines[["top", "right"]].set_visible(False)

@@ -29,13 +29,25 @@ export function startClusters() {
   });
 }
 
-function card({ size, description }, cluster) {
+/** The figures at its end are set apart. */
+function phraseLine(phrase) {
+  const [, words, figures] = phrase.match(/^(.*?)(?: \(([^()]*\d[^()]*)\))?$/s);
+  return element(
+    "span.phrase",
+    {},
+    element("bdi", {}, words),
+    figures && " ",
+    figures && element("span.figure", {}, figures),
+  );
+}
+
+function card({ size, phrases }, cluster) {
   const share = size / report.nRows;
   return element(
     "button.cluster",
     { ...clusterStyle(cluster), "--share": share, onclick: () => toggleCluster(cluster) },
     element("span.badge", {}, String(cluster)),
-    element("span.description", {}, description),
+    element("span.description", {}, ...phrases.map(phraseLine)),
     element("span.size", {}, element("strong", {}, formatShare(share)), counted(size, "row")),
     element("span.meter"),
   );

@@ -24,7 +24,7 @@ export function rampColor(name, place) {
   return ramps.get(stops)[Math.round(Math.min(1, Math.max(0, place)) * (SHADES - 1))];
 }
 
-/** Blue below the table's mean, orange above. A column that hardly changes across the map stays pale. */
+/** Blue below the table's mean, red above. A column that hardly changes across the map stays pale. */
 export function layerColor({ low, mean, high, spread }, value) {
   const reach = Math.max(value < mean ? mean - low : high - mean, spread);
   return rampColor("diverging", reach > 0 ? 0.5 + (value - mean) / reach / 2 : 0.5);

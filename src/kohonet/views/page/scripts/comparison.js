@@ -22,7 +22,7 @@ export function startComparison() {
     const longest = Math.max(1, ...found.map(({ score }) => Math.abs(score)));
     byId("selection-name").textContent = selectionName(state.selection);
     byId("selection-size").textContent = `${counted(size, "row")}, ${formatShare(size / report.nRows)} of the table`;
-    byId("selection-description").textContent = state.partition.clusters[cluster]?.description ?? "";
+    byId("selection-description").textContent = state.partition.clusters[cluster]?.phrases.join(", ") ?? "";
     byId("selection-pooled").textContent = borrowed
       ? `Approximate: pooled with ${counted(borrowed, "other row")}.`
       : "";

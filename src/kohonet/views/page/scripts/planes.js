@@ -48,8 +48,8 @@ class Plane {
       "figcaption",
       {},
       name,
-      this.readout,
-      element("div.kind", {}, kind, supplementaryTag(column)),
+      supplementaryTag(column),
+      element("div.kind", {}, kind, this.readout),
     );
     this.node = element("figure.plane", {}, caption, this.surface.node, this.legend);
   }

@@ -8,7 +8,7 @@ import { separation, sortedColumns, supplementaryTag, tellingLayer } from "./pla
 import { state, toggleCluster, unitsOfCluster, watch } from "./state.js";
 import { borrowedRows, deviation, meanOver } from "./statistics.js";
 
-const PROFILED_AT_FIRST = 20;
+const PROFILED_AT_FIRST = 30;
 const FULL_COLOR = 2.5; // standard deviations
 
 export function startProfile() {

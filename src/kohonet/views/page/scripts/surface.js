@@ -1,7 +1,7 @@
 /** One drawing of the map, large or small, with the shared hover mark, borders and selection. */
 
 import { layerColor } from "./colors.js";
-import { hits, report, units } from "./data.js";
+import { report, units } from "./data.js";
 import { byId, element } from "./dom.js";
 import { clusterBorders, height, selectionBorders, width, xOf, yOf } from "./geometry.js";
 import { listenToPointer } from "./pointer.js";
@@ -61,7 +61,7 @@ export class Surface {
   }
 }
 
-/** An empty unit is drawn faint, in the colour of its pool. */
+/** An empty unit takes the colour of its pool. */
 export function layerLook(layer) {
-  return (unit) => ({ color: layerColor(layer, layer.valueAt(unit)), size: hits[unit] ? 1 : 0.4, tint: 0.55 });
+  return (unit) => ({ color: layerColor(layer, layer.valueAt(unit)) });
 }
