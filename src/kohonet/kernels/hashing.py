@@ -14,7 +14,7 @@ def checksum(rows: NDArray, first_row: int) -> np.uint64:
     total, n_columns = np.uint64(0), rows.shape[1]
     for i in range(len(rows)):
         for j in range(n_columns):
-            value = np.float64(rows[i, j])
+            value = np.float64(rows[i, j]) + 0.0  # which turns -0 into 0
             bits = np.float64(value if value == value else np.inf).view(np.uint64)  # NaN has many spellings
             total += _scramble(_scramble(bits) + np.uint64((first_row + i) * n_columns + j) * ODD)
     return total

@@ -18,6 +18,7 @@ from kohonet.training.sampling import Sampler
 from kohonet.training.smoothing import smooth
 from kohonet.training.sources import Source
 from kohonet.training.totals import Totals
+from kohonet.training.twins import equalize_twins
 
 AUTO_EPOCHS = 16
 
@@ -74,7 +75,8 @@ def batch_step(
     reached = counts > 0
     means = spread(totals.sums, lattice, neighborhood, sigma) / np.where(reached, counts, 1)
     means += totals.origin
-    return means if reached.all() else np.where(reached, means, prototypes)
+    means = means if reached.all() else np.where(reached, means, prototypes)
+    return means if neighborhood is gaussian or sigma == 0 else equalize_twins(means, totals.origin)
 
 
 def batch_sigmas(sigma: Any, epochs: int, lattice: Lattice, neighborhood: Neighborhood) -> NDArray[np.float64]:

@@ -36,10 +36,11 @@ def connect(scheduler: str | None) -> Iterator[None]:
             ) from error
 
 
-def local_cluster(n_workers: int | None = None) -> Any:
+def local_cluster(n_workers: int | None = None, threads_per_worker: int | None = None) -> Any:
     """Worker processes that share this machine's cores, with no dashboard."""
     return require("distributed", "dask").LocalCluster(
         n_workers=n_workers,
+        threads_per_worker=threads_per_worker,
         host=LOOPBACK,
         dashboard_address=None,
         # Even with no dashboard the scheduler serves HTTP, and would take the dashboard's usual port for it.

@@ -1,0 +1,102 @@
+"""Two Dask worker processes against two threads on the same 10 million rows, and what that implies for a cluster.
+
+Usage: python -m benchmarks.distributed
+"""
+
+import math
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import Client, wait
+
+from benchmarks.harness import best_time, machine, publish, table
+from benchmarks.workloads import cells
+from kohonet import SOM
+from kohonet.training.cluster import local_cluster
+from kohonet.training.dask_source import FAN_IN, DaskSource
+from kohonet.training.sampling import POOL_BYTES
+
+N_ROWS, N_COLUMNS, PARTITION_ROWS, N_WORKERS = 10_000_000, 32, 1_000_000, 2
+SHAPES = [(10, 10), (30, 30)]
+SETTINGS = {"`epochs=10, subsample=None`": {"epochs": 10, "subsample": None}, "default": {}}
+MANY_ROWS, MANY_WORKERS, BYTES_A_SECOND = 10**9, 100, 125e6
+
+
+def load_on_workers(X):
+    """X in the workers' memory. It goes by way of a file, so that no task carries rows."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "X.npy")
+        np.save(path, X)
+        read = dask.delayed(lambda start: np.array(np.load(path, mmap_mode="r")[start : start + PARTITION_ROWS]))
+        starts = range(0, len(X), PARTITION_ROWS)
+        rows = da.concatenate(
+            [da.from_delayed(read(i), (PARTITION_ROWS, N_COLUMNS), X.dtype) for i in starts]
+        ).persist()
+        wait(rows)
+    return rows
+
+
+def fit_and_label(som, rows):
+    wait(som.fit(rows).labels_.persist())  # a fit in memory labels its rows too
+
+
+def compare(X, rows, shape, name):
+    here = SOM(shape, random_state=0, n_jobs=N_WORKERS, **SETTINGS[name])
+    there = SOM(shape, random_state=0, **SETTINGS[name])
+    threads = best_time(partial(here.fit, X), 3, patience=5)
+    workers = best_time(partial(fit_and_label, there, rows), 3, patience=5)
+    gap = np.abs(here.prototypes_ - there.prototypes_).max()
+    return "{}x{}".format(*shape), name, f"{threads:.2f}", f"{workers:.2f}", f"{workers / threads:.2f}", f"{gap:.0e}"
+
+
+def estimate(X, rows, shape):
+    """One pass on the large cluster, as the sum of three costs that in truth overlap."""
+    prototypes = SOM(shape, random_state=0).fit(X[:PARTITION_ROWS]).prototypes_
+    n_partitions = MANY_ROWS // PARTITION_ROWS
+    slivers = da.random.default_rng(0).random((n_partitions, N_COLUMNS), chunks=(1, N_COLUMNS)).persist()
+    wait(slivers)
+    two_workers, overhead = (
+        best_time(partial(DaskSource.of(each).totals, prototypes, "euclidean"), 2) for each in (rows, slivers)
+    )
+    per_row = two_workers * N_WORKERS / N_ROWS
+    search = per_row * MANY_ROWS / MANY_WORKERS
+    messages = MANY_WORKERS + FAN_IN * math.ceil(math.log(n_partitions, FAN_IN))
+    network = messages * prototypes.nbytes / BYTES_A_SECOND
+    one_pass = search + overhead + network
+    # The default fit draws rows twice, which searches nothing, trains on its sample as it does here, and passes once.
+    default = one_pass + 2 * overhead + POOL_BYTES / BYTES_A_SECOND
+    default += best_time(partial(SOM(shape, n_jobs=N_WORKERS).fit, X[:PARTITION_ROWS]), 1)
+    seconds = overhead, search, network, one_pass, 10 * one_pass + overhead, default
+    return f"{per_row * 1e9:.0f} ns", *(f"{each:.2g} s" if each < 10 else f"{each:.0f} s" for each in seconds)
+
+
+def main():
+    X = cells(N_ROWS, N_COLUMNS)
+    with local_cluster(N_WORKERS, threads_per_worker=1) as cluster, Client(cluster):
+        rows = load_on_workers(X)
+        fit_and_label(SOM(SHAPES[-1], epochs=2), rows)  # loads the kernels on the workers
+        SOM(SHAPES[-1], epochs=2).fit(X[:PARTITION_ROWS])
+        times = [compare(X, rows, shape, name) for shape in SHAPES for name in SETTINGS]
+        header = ["Map", "Fit", "2 threads, s", "2 workers, s", "Ratio", "Largest difference in a prototype"]
+        publish("scaling.md", "dask", f"{table(header, times)}\n\n{machine()} Dask {version('dask')}.")
+        costs = [estimate(X, rows, shape) for shape in SHAPES]
+    labels = [
+        "Measured: one row on one worker",
+        "Measured: scheduling 1,000 partitions",
+        "Estimate: searching 10 million rows on each worker",
+        "Estimate: prototypes out and sums back",
+        "Estimate: one pass, the last three together",
+        "**Estimate: `epochs=10, subsample=None`**",
+        "**Estimate: default fit**",
+    ]
+    header = ["", *("{}x{} map".format(*shape) for shape in SHAPES)]
+    publish("scaling.md", "billion", table(header, zip(labels, *costs, strict=True)))
+
+
+if __name__ == "__main__":
+    main()
