@@ -30,7 +30,8 @@ def missing_words(spellings: Collection[str]) -> frozenset[str]:
     capital_na = any(word.strip() == "NA" for word in spellings)
     codes = [word for word in words if len(word) == 2 and word.isalpha() and (word.isupper() or not capital_na)]
     among_codes = 2 * len(codes) >= len(words) and any(code.lower() != "no" for code in codes)
-    return MISSING_WORDS - {"na" if among_codes else None, "-" if "+" in words else None}
+    among_regions = not {"EMEA", "APAC", "LATAM"}.isdisjoint(words)
+    return MISSING_WORDS - {"na" if among_codes or among_regions else None, "-" if "+" in words else None}
 
 
 def count_categories(cells: pl.Series) -> Counter[str]:

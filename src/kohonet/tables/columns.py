@@ -30,8 +30,10 @@ class Column:
     decimal : {".", ",", None}
         The decimal mark, if the numbers came as text with a point or a comma.
     signs : str
-        Which of ``.``, ``,`` and ``%`` those numbers had.
-    date_order : {"dmy", "mdy", None}
+        The points, commas, percent and currency signs that those numbers had; and ``?`` if the mark is a mere guess.
+    unit : str
+        What followed them, such as ``kg``.
+    date_order : {"dmy", "mdy", "ymd", None}
         How 01/02/2024 is read, if the dates came in such a spelling.
     """
 
@@ -42,11 +44,12 @@ class Column:
     whole: bool = False
     decimal: str | None = None
     signs: str = ""
+    unit: str = ""
     date_order: str | None = None
 
     def __post_init__(self) -> None:
         sound = (
-            all(isinstance(text, str) for text in (self.name, self.signs, *self.categories))
+            all(isinstance(text, str) for text in (self.name, self.signs, self.unit, *self.categories))
             and self.role in _ROLES
             and (self.kind in USABLE_KINDS or (self.kind in _CARRIED_KINDS and self.role == "carried"))
             and len(set(self.categories)) == len(self.categories)
@@ -57,15 +60,25 @@ class Column:
         if not sound:
             raise ValueError(f"The record of column {self.name!r} contradicts itself.")
 
+    @property
+    def currencies(self) -> str:
+        return self.signs.strip(".,%?")
+
     def describe(self) -> str:
         """How the column was read, in words."""
         details = {
             "decimal comma": self.decimal == "," and "," in self.signs,
             "1,234 read as 1234": self.decimal == "." and "," in self.signs,
             "1.234 read as 1234": self.decimal == "," and "." in self.signs,
+            "1.234 read with a decimal point": self.decimal == "." and "?" in self.signs and "," not in self.signs,
+            "a guess (see --decimal)": "?" in self.signs,
             "5% read as 0.05": "%" in self.signs,
+            f"in {self.unit}": self.unit,
+            f"in {self.currencies}": len(self.currencies) == 1,
+            f"in {' and '.join(self.currencies)}, not converted": len(self.currencies) > 1,
             "day first": self.date_order == "dmy",
             "month first": self.date_order == "mdy",
+            "year first": self.date_order == "ymd",
             "the rare ones pooled": OTHER in self.categories,
         }
         kind = f"{len(self.categories)} categories" if self.categories else _CARRIED_KINDS.get(self.kind, self.kind)

@@ -1,12 +1,13 @@
 """Dates and times in their usual spellings."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from datetime import date
 
 import polars as pl
 
-DATE_ORDERS = ("dmy", "mdy")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 MICROSECONDS_A_DAY = 86_400_000_000
 
 _EPOCH = date(1970, 1, 1)
@@ -17,24 +18,36 @@ _ISO_FORMATS = {
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%dT%H:%M:%S%.f",
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z": "%Y-%m-%dT%H:%M:%S%.fZ",
 }
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",
+)
+_MONTHS = {"mrz": 3} | {
+    name[:length]: number
+    for names in _MONTH_NAMES
+    for number, name in enumerate(names.split(), 1)
+    for length in (3, 4, None)
+}
 
 _CLOCK_PART = "[T ,]+[0-9]{1,2}:[0-9]{2}.*$"
 _CLOCK = re.compile(
     r"[t ,]+(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))? ?(?:(?P<half>[ap])\.?m\.?)? ?"
-    r"(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
+    r"(?:z|utc|[a-z]{2,3}t)? ?(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?"
 )
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _YEAR_LAST = re.compile(rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?{_YEAR}")
 _SPELLINGS = [
-    re.compile(pattern)
+    re.compile(pattern.replace("[a-z]", r"[^\W\d_]"))
     for pattern in (
         r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?|[a-z]+)[-/.月] ?(?P<day>\d\d?)[.日]?",
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
         r"(?P<month>\d\d?|[a-z]+)[-/ ](?P<year>(?:19|20)\d\d)",
-        rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>[a-z]+)[-/., ]*{_YEAR}",
+        r"(?P<month>[a-z]+)-(?P<year>\d\d)",
+        rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.| de)?[-/ ]?(?P<month>[a-z]+)(?: de)?[-/., ]*{_YEAR}",
         rf"(?P<month>[a-z]+)[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+{_YEAR}",
     )
 ]
@@ -52,23 +65,34 @@ def parse_dates(cells: pl.Series, order: str = "dmy") -> pl.Series:
 
 def is_date(cell: str) -> bool:
     day = _day_part(cell)
-    return any(_day_number(day, order) is not None for order in DATE_ORDERS)
+    return any(_day_number(day, order) is not None for order in ("dmy", "mdy"))
 
 
 def find_order(cells: pl.Series) -> tuple[str | None, str | None]:
     """Whether day or month comes first, if the cells show it; and if not, a cell that can be read in two ways."""
-    year_last = cells.filter(cells.str.contains(r"^\s*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"))
-    votes = dict.fromkeys(DATE_ORDERS, 0)
+    if _iso_format(cells) and cells.str.contains("^[0-9]{4}").all():
+        return None, None
+    distinct = cells.str.replace(_CLOCK_PART, "").unique(maintain_order=True)
+    days = distinct.filter(distinct.str.contains(r"^\s*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]")).to_list()
+    if _may_start_with_year(days):
+        return None, days[0]
+    votes: Counter[str] = Counter()
     doubtful = None
-    for day in year_last.str.replace(_CLOCK_PART, "").unique(maintain_order=True):
-        day_first, month_first = (_day_number(day, order) for order in DATE_ORDERS)
+    for day in days:
+        day_first, month_first = _day_number(day, "dmy"), _day_number(day, "mdy")
         if (day_first is None) != (month_first is None):
             votes["mdy" if day_first is None else "dmy"] += 1
         elif day_first != month_first:
             doubtful = doubtful or day
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__), None
-    return None, doubtful
+    return (votes.most_common(1)[0][0], None) if votes else (None, doubtful)
+
+
+def _may_start_with_year(days: list[str]) -> bool:
+    """Whether dates such as 24-01-15 vary in their last part as days do, and in their first as years do."""
+    if not days or not all(len(day) == 8 and _day_number(day, "ymd") is not None for day in days):
+        return False
+    firsts = {day[:2] for day in days}
+    return min(firsts) > "12" and len(firsts) < len({day[-2:] for day in days})
 
 
 def from_numbers(numbers: pl.Series) -> pl.Series:
@@ -111,8 +135,8 @@ def _day_number(text: str, order: str) -> int | None:
     if found := _YEAR_LAST.fullmatch(text):
         if found["mark"] == "." and len(text) < 8:  # a version, such as 1.2.10
             return None
-        day, month = found.group("first", "second") if order == "dmy" else found.group("second", "first")
-        return _days_since_epoch(found["year"], month, day)
+        parts = dict(zip(order, found.group("first", "second", "year"), strict=True))
+        return _days_since_epoch(parts["y"], parts["m"], parts["d"])
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text):
             return _days_since_epoch(**found.groupdict())

@@ -159,7 +159,7 @@ def _measure(column: Column, cells: pl.Series, scale: str) -> tuple[float, float
     """The cofactor, center and factor of one column."""
     if scale == "none" or cells.count() == 0:
         return 0, 0, 1
-    cells = cells.drop_nulls()
+    cells = cells.drop_nulls() if cells.has_nulls() else cells
     if column.kind == "category":
         shares = np.bincount(_codes(cells)) / len(cells)
         return 0, 0, 1 if scale == "minmax" else max(1 - shares @ shares, 0.5) ** -0.5

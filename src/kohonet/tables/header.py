@@ -13,7 +13,9 @@ from kohonet.tables.words import MISSING_AMONG_NUMBERS, counted, distinct_names,
 Row = list[str]
 
 HEAD_ROWS = 100
+RULE = r"\s*[-+=_|:][-+=_|: ]{2,}"  # as drawn by database shells and Markdown
 _MAX_TITLE_ROWS = 50
+_MAX_UNIT_ROWS = 3
 _COLUMNS_LOOKED_AT = 200
 _NUMBER = re.compile(
     r"(?:[^\w#]|USD|EUR|GBP|CHF)*\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?(?:\W|USD|EUR|GBP|CHF)*|[-+]?[iI]nf"
@@ -52,9 +54,11 @@ def find_header(rows: list[Row], options: ReadOptions) -> Header:
         header.guesses.append("The first row looks like data, so the columns are named column_1, ...; see --header.")
     elif options.header is None and not _has_words(grid[top], numeric):
         header.guesses.append(f"Took the first row ({quoted(labels)}) for the header; see --no-header.")
-    if present and options.header is None and len(body) > 1 and _holds_units(grid[top + 1], body[1:], numeric):
+    for below, row in enumerate(grid[top + 1 :][:_MAX_UNIT_ROWS] if present and options.header is None else [], 1):
+        if not _holds_units(row, body[below:], numeric):
+            break
         header.n_above += 1
-        header.warnings.append(f"Left out a row of units ({quoted(filter(None, grid[top + 1]))}); --header keeps it.")
+        header.warnings.append(f"Left out a row of units ({quoted(filter(None, row))}); --header keeps it.")
     return header
 
 
@@ -77,7 +81,7 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell)) or (any(map(str.isdigit, cell)) and is_date(cell))
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     return not is_number(cell) and fold(cell) not in MISSING_AMONG_NUMBERS
 
 
@@ -94,25 +98,33 @@ def _numeric_columns(grid: list[Row]) -> list[int]:
     filled = [row for row in grid if any(row)]
     votes: Counter[int] = Counter()
     for row in filled[len(filled) // 2 :][-15:]:
-        votes.update({position: is_number(cell) - _is_word(cell) for position, cell in enumerate(row) if cell})
+        votes.update({position: is_number(cell) - is_word(cell) for position, cell in enumerate(row) if cell})
     return [position for position, vote in votes.items() if vote > 0]
 
 
 def _has_words(row: Row, numeric: list[int]) -> bool:
-    return any(_is_word(_cell(row, position)) for position in numeric)
+    return any(is_word(_cell(row, position)) for position in numeric)
 
 
 def _first_row_of_table(grid: list[Row], numeric: list[int]) -> int:
     """The header, or else the first row of data."""
     widths = sorted(_n_filled(row) for row in grid if any(row))
     usual = widths[len(widths) * 3 // 4]
+    longest = max(map(len, [row for row in grid if any(row)][len(widths) // 2 :]))
 
     def is_data(row: Row) -> bool:
         n_numbers = sum(is_number(_cell(row, position)) for position in numeric)
         return 4 * _n_filled(row) > 3 * usual and 2 * n_numbers > len(numeric) and not _is_comment(row)
 
-    def rank(index: int) -> tuple[bool, int, int]:
-        return not _is_comment(grid[index]), _n_filled(grid[index]), sum(not any(row) for row in grid[:index])
+    def rank(index: int) -> tuple[bool, bool, int, int]:
+        row = grid[index]
+        misfit = abs(_n_filled(row) - longest)  # a title with commas in it may be wider than the table
+        return (
+            not _is_comment(row),
+            not any(map(is_number, row)),
+            -misfit,
+            sum(not any(above) for above in grid[:index]),
+        )
 
     top = grid[:_MAX_TITLE_ROWS]
     start = next((index for index, pair in enumerate(pairwise(grid)) if all(map(is_data, pair))), len(top))
@@ -128,18 +140,18 @@ def _first_row_of_table(grid: list[Row], numeric: list[int]) -> int:
 
 def _is_comment(row: Row) -> bool:
     """Whether a row starts with a comment sign; "#" alone and "# of calls" are column names."""
-    return bool(row) and row[0].startswith(("#", "```")) and (":" in row[0] or _n_filled(row) == 1) and _is_word(row[0])
+    return bool(row) and row[0].startswith(("#", "```")) and (":" in row[0] or _n_filled(row) == 1) and is_word(row[0])
 
 
 def _is_title(row: Row, usual_width: int) -> bool:
     first = next(filter(None, row))
-    return _is_comment(row) or (_is_word(first) and (_n_filled(row) == 1 < usual_width or first.endswith(":")))
+    return _is_comment(row) or (is_word(first) and (_n_filled(row) == 1 < usual_width or first.endswith(":")))
 
 
 def _is_header(row: Row, body: list[Row], numeric: list[int]) -> bool:
     if not body:
         return not any(map(is_number, row))
-    wordy = [position for position, cell in enumerate(row) if _is_word(cell)]
+    wordy = [position for position, cell in enumerate(row) if is_word(cell)]
     if numeric:  # files that were joined end to end repeat their header
         body = [other for other in body if other != row] or body
     repeats = [at for at in wordy if any(_cell(other, at) == row[at] for other in body)]
@@ -179,9 +191,9 @@ def _steps(cells: list[str]) -> list[float]:
 
 def _holds_units(row: Row, body: list[Row], numeric: list[int]) -> bool:
     """Whether the row below the header has units above the numbers, and nothing above the text."""
-    units = [cell for position, cell in enumerate(row) if position in numeric and (cell == "-" or _is_word(cell))]
+    units = [cell for position, cell in enumerate(row) if position in numeric and (cell == "-" or is_word(cell))]
     others = [cell for position, cell in enumerate(row) if position not in numeric]
-    if not units or len(row) < 2 or any(map(is_number, row)):
+    if not units or not body or len(row) < 2 or any(map(is_number, row)):
         return False
     seen_below = any(unit in other for other in body for unit in units)
     return not seen_below and (all(map(_UNIT.fullmatch, others)) or len(set(units)) >= 3)

@@ -9,14 +9,15 @@ from kohonet.tables.categories import MAX_CATEGORIES, OTHER, choose_categories, 
 from kohonet.tables.columns import Column, missing_spellings
 from kohonet.tables.dates import MICROSECONDS_A_DAY, is_date, parse_dates
 from kohonet.tables.frames import as_text, spread
-from kohonet.tables.numerals import parse_numbers
+from kohonet.tables.numerals import find_unit, parse_numbers, without_unit
 
 _SAMPLE_SIZE = 2000
-_DIGIT = re.compile(r"\d")
 _MAX_STRAY_SHARE = 0.2
+_MIN_READ_SHARE = 0.1  # where the other cells repeat a word or two, such as "unknown"
 _MIN_NAMED_SHARE = 0.1  # with less in its common values, a column only tells rows apart
-_CODE_WORDS = {"id", "uid", "uuid", "guid", "zip", "zipcode", "postcode", "phone", "ssn", "iban", "sku"}
-_KEY_WORDS = {"no", "nr", "number", "key", "code", "index", "idx", "row", "rowid", "customerid", "userid"}
+_CODE_WORDS = {"id", "uid", "uuid", "guid", "code", "zip", "zipcode", "postcode", "plz", "ssn", "iban", "sku"}
+_CODE_WORDS |= {"phone", "telephone", "tel", "fax", "customerid", "userid", "rowid"}
+_KEY_WORDS = {"no", "nr", "number", "key", "index", "idx", "row", "account"}
 _PERSONAL_WORDS = {"name", "surname", "email", "mail", "address", "user", "username", "customer"}
 
 
@@ -46,20 +47,18 @@ def text_kind(cells: pl.Series) -> str:
             sample = spread(cells.filter(~cells.is_in(missing_spellings(cells))), _SAMPLE_SIZE)
     if sample.is_empty():
         return "empty"
+    if (not all_numbers and sample.str.contains(r"\d").sum() < _MIN_READ_SHARE * len(sample)) or _are_codes(sample):
+        return "words"
     few = spread(sample, 50).to_list()
-    if not all_numbers and 3 * sum(not _DIGIT.search(cell) for cell in few) > 2 * len(few):
-        return "words"
-    if _are_codes(sample):
-        return "words"
-    if all_numbers or _mostly(parse_numbers(sample), sample):
+    if all_numbers or _mostly(_numbers(sample), sample):
         is_compact_date = all(len(cell) == 8 and cell.isdigit() and is_date(cell) for cell in few)
         return "date" if is_compact_date else "number"
     return "date" if 3 * sum(map(is_date, few)) > len(few) and _mostly(_either_order(sample), sample) else "words"
 
 
 def _are_codes(cells: pl.Series) -> bool:
-    """Whether digits have zeros in front, as postcodes do. Among fractions, or as a rare slip, that means nothing."""
-    n_padded = cells.str.contains(r"^\s*0[0-9]+\s*$").sum()
+    """Whether digits have a zero or a phone's plus in front, often enough and not among fractions."""
+    n_padded = cells.str.contains(r"^\s*(?:'?0[0-9]+|\+[0-9 ]{10,})\s*$").sum()
     return n_padded > len(cells) / 500 and cells.str.contains("[0-9][.,][0-9]").sum() < n_padded
 
 
@@ -71,7 +70,13 @@ def typed_numbers(cells: pl.Series) -> pl.Series:
 
 
 def _without_gaps(cells: pl.Series) -> pl.Series:
-    return (cells.drop_nans() if cells.dtype.is_float() else cells).drop_nulls()
+    if cells.dtype.is_float() and np.isnan(cells.sum()):
+        cells = cells.drop_nans()
+    return cells.drop_nulls() if cells.has_nulls() else cells
+
+
+def _numbers(cells: pl.Series) -> pl.Series:
+    return parse_numbers(without_unit(cells, find_unit(spread(cells, _SAMPLE_SIZE))))
 
 
 def _either_order(cells: pl.Series) -> pl.Series:
@@ -89,15 +94,15 @@ def _mostly(values: pl.Series, cells: pl.Series) -> bool:
     few_values = values.n_unique() <= min(10, len(values) / 10)
     if few_values and cells.filter(values.is_null()).str.contains(r"\d").sum() >= max(2, len(values) / 50):
         return False
-    words_repeat = cells.filter(values.is_null()).n_unique() <= 3 and not few_values
-    return n_strays <= (0.5 if words_repeat and values.n_unique() > 10 else _MAX_STRAY_SHARE) * len(values)
+    words_repeat = cells.filter(values.is_null()).n_unique() <= 3 and values.n_unique() > 10
+    return n_strays <= (1 - _MIN_READ_SHARE if words_repeat else _MAX_STRAY_SHARE) * len(values)
 
 
 def _infer_text(cells: pl.Series, declared: bool) -> Column:
     kind = "number" if declared else text_kind(cells)
     if kind in ("words", "empty"):
         return _infer_words(cells)
-    read = parse_numbers if kind == "number" else _either_order
+    read = _numbers if kind == "number" else _either_order
     values = _without_gaps(read(spread(cells, _SAMPLE_SIZE)))
     # A sample settles the usual case. What looks constant, or may count the rows, takes every cell.
     if len(cells) > _SAMPLE_SIZE:
@@ -125,12 +130,15 @@ def _infer_numbers(numbers: pl.Series, declared: bool) -> Column:
     lowest, highest = float(values.min()), float(values.max())
     if lowest == highest and np.isfinite(lowest):
         return Column(name, "constant")
-    whole = _are_whole(values[:100]) and _are_whole(values)
+    whole = float(values[0]).is_integer() and _are_whole(values)
     if whole and not declared:
-        if _is_key(name, values, highest - lowest):
+        last_word = _last_word(name)
+        if _is_key(name, last_word, values):
             return Column(name, "identifier")
-        if _last_word(name) in _CODE_WORDS:
-            return _infer_words(as_text(numbers))
+        if last_word in _CODE_WORDS:
+            return _infer_words(as_text(numbers.cast(pl.Int128)))
+        if lowest > 10_000 and highest < 80_000 and "date" in _words(name):  # a spreadsheet's count of days
+            return Column(name, "date", whole=True)
         if lowest > 19_000_000 and highest < 21_000_000 and all(is_date(str(int(day))) for day in values[:50]):
             return Column(name, "date", whole=True)
     return Column(name, "number", whole=whole)
@@ -140,17 +148,26 @@ def _are_whole(values: np.ndarray) -> bool:
     return values.dtype.kind in "iu" or bool(np.all((values == np.rint(values)) & (np.abs(values) < 1e20)))
 
 
-def _is_key(name: str, values: np.ndarray, span: float) -> bool:
-    """Whether integers only tell the rows apart: all differ, and they count the rows or are named like a key."""
-    is_variable = re.fullmatch(r"[a-z]\d*", name) or _last_word(name) in ("year", "age")
-    counts_rows = span == len(values) - 1 and len(values) >= 20 and not is_variable
-    named_so = _last_word(name) in _CODE_WORDS | _KEY_WORDS or name.lower().startswith(("id_", "id ", "unnamed:"))
-    return (counts_rows or named_so) and pl.Series(values).n_unique() == len(values)
+def _is_key(name: str, last_word: str, values: np.ndarray) -> bool:
+    """Whether integers only tell the rows apart: they differ, and they count the rows or are named like a key."""
+    if last_word in _CODE_WORDS | _KEY_WORDS or name.lower().startswith(("id_", "id ", "unnamed:")):
+        return pl.Series(values).n_unique() > 0.95 * len(values)
+    if len(values) < 20 or re.fullmatch(r"[a-z]\d*", name) or last_word in ("year", "age"):
+        return False
+    if name == "column_1" and np.all(values[1:] > values[:-1]):  # the row numbers of a frame that was filtered
+        return True
+    return float(values.max()) - float(values.min()) == len(values) - 1 and pl.Series(values).n_unique() == len(values)
+
+
+def _words(name: str) -> list[str]:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name.replace("#", " no").replace("№", " no"))
+    return [word.lower() for word in words]
 
 
 def _last_word(name: str) -> str:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name.replace("#", " no").replace("№", " no"))
-    return words[-1].lower() if words else ""
+    """The word that says what a column holds, as in "zip code"; but not in "lines of code" or "calls per phone"."""
+    words = _words(name)
+    return words[-1] if words and not {"of", "per", "by"}.intersection(words) else ""
 
 
 def _infer_words(cells: pl.Series, declared: bool = False) -> Column:

@@ -13,6 +13,10 @@ _CURRENCY = rf"(?:US|[ACR])?\p{{Sc}}|{_CURRENCY_CODES}|zł|Kč|(?:kr|Rs|руб)\
 _EITHER_WAY = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"  # 1,234 is a thousand and more, or one and a bit
 _MARKED = re.compile(r"\D*?(?P<digits>[\d\s'\u2019]*[.,][\d.,]*\d)(?:[eE][-+]?\d+)?\D*")
 _WITNESSES = 100
+_UNITS = (
+    "kg g mg lb oz km m cm mm mile ft inch m² m2 sqft L ml mL ms s sec min h hr hour day week month year yr "
+    "Hz kHz MHz GHz V W kW kWh kB KB MB GB TB km/h mph bpm kcal °C °F ° pcs"
+)
 
 
 class Marks(NamedTuple):
@@ -24,11 +28,11 @@ class Marks(NamedTuple):
 
 def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
     """Text as Float64, null where it is no number. `decimal` decides only the cells that can be read in two ways."""
-    plain = cells if decimal == "." else cells.str.replace_many([",", "."], [".", "_"])
-    numbers = plain.cast(pl.Float64, strict=False)
+    numbers = cast_numbers(cells, decimal)
     if numbers.null_count() == cells.null_count():
         return numbers
-    rest = (numbers.is_null() & cells.str.contains(r"\d")).arg_true()
+    rest = numbers.is_null().arg_true()
+    rest = rest.filter(cells.gather(rest).str.contains(r"[\d\p{Sc}]"))
     if rest.is_empty():
         return numbers
     dressed = _undress(cells.gather(rest))
@@ -36,6 +40,27 @@ def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
     if values.has_nulls():
         values = values.fill_null(_read(dressed, OTHER_MARK[decimal]))
     return numbers.scatter(rest, values)
+
+
+def cast_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """Bare numbers as Float64, and null for all else."""
+    plain = cells if decimal == "." else cells.str.replace_many([",", "."], [".", "_"])
+    return plain.cast(pl.Float64, strict=False)
+
+
+def find_unit(cells: pl.Series) -> str:
+    """The unit that most cells of a sample end in, as in 75 kg; or ""."""
+    endings = cells.str.extract(r"^\s*-?[0-9][0-9.,]*\s*([\p{L}°]\S*)\s*$").drop_nulls()
+    if 2 * len(endings) <= cells.count():
+        return ""
+    ending = Counter(endings).most_common(1)[0][0]
+    return next((unit for unit in (ending, ending.removesuffix("s")) if unit in _UNITS.split()), "")
+
+
+def without_unit(cells: pl.Series, unit: str) -> pl.Series:
+    """Cells in another unit keep theirs, and so are no numbers."""
+    plural = "s?" if unit not in ("m", "s") else ""
+    return cells.str.replace(rf"\s*{pl.escape_regex(unit)}{plural}\s*$", "") if unit else cells
 
 
 def find_marks(cells: pl.Series) -> Marks:
@@ -77,6 +102,7 @@ def _undress(cells: pl.Series) -> pl.Series:
     """Without currency or padding, with a plain minus in front, and with percent as an exponent."""
     text = cells.str.normalize("NFKC").str.replace_all(_CURRENCY, "").str.strip_chars(" \t\r\n\0'")
     text = text.str.replace_many(["\N{MINUS SIGN}", "\N{EN DASH}", "\N{RIGHT SINGLE QUOTATION MARK}"], ["-", "-", "'"])
+    text = text.str.replace("^-$", "0")  # a currency sign and a dash are an accountant's zero
     text = text.str.replace(r"^\( *(.*?) *\)$|^(.*?) *-$|^- +(.*)$", "-${1}${2}${3}")
     return text.str.replace(" *%$", "e-2")
 

@@ -1,5 +1,6 @@
 """Reading the cells of a table as the numbers, dates and categories that its columns are known to be."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,20 +12,21 @@ from kohonet.tables.categories import OTHER, parse_categories
 from kohonet.tables.columns import Column
 from kohonet.tables.frames import as_text, spread
 from kohonet.tables.inference import typed_numbers
-from kohonet.tables.numerals import find_marks, has_thousands_points, parse_numbers
+from kohonet.tables.numerals import find_marks, find_unit, has_thousands_points, parse_numbers, without_unit
 from kohonet.tables.words import MISSING_AMONG_NUMBERS, counted, fold, quoted
 
 Pairs = list[tuple[Column, pl.Series]]
 
 
-def settle_spellings(pairs: Pairs, decimal: str | None, date_order: str | None) -> list[Column]:
+def settle_spellings(pairs: Pairs, decimal: str | None, date_order: str | None, *, is_new: bool) -> list[Column]:
     """The columns, each with the decimal mark or date order in which these cells are to be read.
 
     A column's own cells decide if they can. Then comes the user's choice; then the column's record, unless other
-    columns show that the table has been saved in another spelling; then what those others show.
+    columns show that the table has been saved in another spelling; then what those others show. With `is_new`,
+    the columns have no record yet.
     """
     settled = {column.name: column for column, _ in pairs}
-    settled |= {column.name: column for column in _settle_decimals(_as_text("number", pairs), decimal)}
+    settled |= {column.name: column for column in _settle_decimals(_as_text("number", pairs), decimal, is_new)}
     settled |= {column.name: column for column in _settle_date_orders(_as_text("date", pairs), date_order)}
     return list(settled.values())
 
@@ -39,7 +41,7 @@ def parse_column(column: Column, cells: pl.Series, notes: list[str]) -> pl.Serie
         return cells
     if _is_text(cells):
         cells = as_text(cells)
-        values = parse_numbers(cells, column.decimal or ".") if column.kind == "number" else _parse_dates(column, cells)
+        values = _parse_numbers(column, cells) if column.kind == "number" else _parse_dates(column, cells)
     else:
         values = typed_numbers(cells) if column.kind == "number" else dates.from_numbers(typed_numbers(cells))
     if values.null_count() > cells.null_count():
@@ -65,36 +67,40 @@ def _is_respelled(shown: list[str | None], recorded: list[str | None]) -> bool:
     return any(now and before and now != before for now, before in zip(shown, recorded, strict=True))
 
 
-def _settle_decimals(pairs: Pairs, chosen: str | None) -> Iterator[Column]:
+def _settle_decimals(pairs: Pairs, chosen: str | None, is_new: bool) -> Iterator[Column]:
     found = [find_marks(cells) for _, cells in pairs]
     shown = [marks.decimal for marks in found]
     respelled = _is_respelled(shown, [column.decimal for column, _ in pairs])
     doubted = (cells for (_, cells), marks in zip(pairs, found, strict=True) if marks.doubtful)
     common = _agreed(shown) if any(shown) else "," if any(map(has_thousands_points, doubted)) else None
     for (column, cells), (decimal, doubtful) in zip(pairs, found, strict=True):
+        sample = spread(cells, 2000)
+        signs = _signs(sample, doubtful)
         if doubtful:
             mark = "," if "," in doubtful else "."
             recorded = column.decimal if mark in column.signs and not respelled else None
-            decimal = chosen or recorded or common or _unless_unlike_training(column, cells, doubtful)
-            column = replace(column, whole=column.whole or decimal != mark)
-        yield replace(column, decimal=decimal, signs=_signs(cells, doubtful))
+            decimal = chosen or recorded or common
+            if decimal is None:
+                _check_point_fits(column, cells, doubtful, is_new)
+                decimal, signs = ".", signs + "?"
+            column = replace(column, whole=decimal != mark) if is_new else column
+        yield replace(column, decimal=decimal, signs=signs, unit=column.unit or find_unit(sample))
 
 
-def _unless_unlike_training(column: Column, cells: pl.Series, doubtful: str) -> str:
-    """The point, as the usual decimal mark. Where that would go against what the column held, there is no telling."""
-    gains_fractions = column.whole and cells.str.contains(r"\.0*[1-9]").any()
-    if column.decimal or gains_fractions:
+def _check_point_fits(column: Column, cells: pl.Series, doubtful: str, is_new: bool) -> None:
+    """The point is the usual decimal mark. Where it would go against what a column held, there is no telling."""
+    is_unlike = not column.whole if "," in doubtful else column.whole and cells.str.contains(r"\.0*[1-9]").any()
+    if not is_new and (column.decimal or is_unlike):
         raise DataError(
             f"In column {column.name!r}, {doubtful!r} is ambiguous, and is not written as in the training rows. "
             "Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
         )
-    return "."
 
 
-def _signs(cells: pl.Series, doubtful: str | None) -> str:
-    sample = spread(cells, 2000)
-    text = sample.filter(sample.str.contains("[0-9]")).str.join().item() + (doubtful or "")
-    return "".join(sign for sign in ".,%" if sign in text)
+def _signs(sample: pl.Series, doubtful: str | None) -> str:
+    seen = set(sample.filter(sample.str.contains("[0-9]")).str.join().item() + (doubtful or ""))
+    currencies = sorted(sign for sign in seen if unicodedata.category(sign) == "Sc")
+    return "".join(sign for sign in [*".,%", *currencies] if sign in seen)
 
 
 def _settle_date_orders(pairs: Pairs, chosen: str | None) -> Iterator[Column]:
@@ -107,10 +113,14 @@ def _settle_date_orders(pairs: Pairs, chosen: str | None) -> Iterator[Column]:
             order = chosen or usual or (None if respelled else column.date_order) or _agreed(shown)
         if doubtful and order is None:
             raise DataError(
-                f"In column {column.name!r}, the date {doubtful!r} is ambiguous: no cell shows whether the day or the "
-                "month comes first. Give --date-order dmy or --date-order mdy (date_order= in Python)."
+                f"In column {column.name!r}, the date {doubtful!r} is ambiguous: no cell shows whether the day, the "
+                "month or the year comes first. Give --date-order dmy, mdy or ymd (date_order= in Python)."
             )
         yield replace(column, date_order=order)
+
+
+def _parse_numbers(column: Column, cells: pl.Series) -> pl.Series:
+    return parse_numbers(without_unit(cells, column.unit), column.decimal or ".")
 
 
 def _parse_dates(column: Column, cells: pl.Series) -> pl.Series:

@@ -67,7 +67,7 @@ def read_table(
         A CSV or TSV file (also gzipped), or an xlsx, Parquet, ``.npy``, FCS or SOM_PAK ``.dat`` file.
     decimal : {".", ","}, optional
         How to read a number such as 1,234, where the other cells do not show it.
-    date_order : {"dmy", "mdy"}, optional
+    date_order : {"dmy", "mdy", "ymd"}, optional
         How to read a date such as 01/02/2024, where the other cells do not show it.
     categorical, numeric : list of str, optional
         Columns to read as categories, or as numbers, whatever they look like.
@@ -90,9 +90,9 @@ def read_table(
 def read_cells(path: str | os.PathLike[str], **overrides: Any) -> Cells:
     """The cells of a whole file as they were typed, with a note on each guess."""
     batches = list(read_batches(Path(path).expanduser(), ReadOptions(**overrides)))
-    frame = pl.concat([batch.frame for batch in batches], how="diagonal")
-    if frame.height == 0:
+    if not any(batch.frame.height for batch in batches):
         raise DataError(f"Cannot read {path}. It has no rows of data.")
+    frame = pl.concat([batch.frame for batch in batches], how="diagonal") if len(batches) > 1 else batches[0].frame
     guesses = [guess for batch in batches for guess in batch.guesses]
     cautions = [warning for batch in batches for warning in batch.warnings]
     return Cells(frame, batches[0].source, guesses, cautions, batches[0].carried)

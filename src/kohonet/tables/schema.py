@@ -16,6 +16,7 @@ from kohonet.tables.dates import DATE_ORDERS, to_days
 from kohonet.tables.inference import infer_column
 from kohonet.tables.parallel import map_parts
 from kohonet.tables.parsing import parse_column, settle_spellings
+from kohonet.tables.wide import plain_numbers
 from kohonet.tables.words import match_names, quoted
 
 Names = str | Iterable[str] | None
@@ -24,6 +25,20 @@ Names = str | Iterable[str] | None
 class Parsed(NamedTuple):
     frame: pl.DataFrame
     notes: list[str]
+
+
+class InfiniteCell(DataError):
+    """A number that is infinite, with its row counted from 0."""
+
+    def __init__(self, row: int, column: str) -> None:
+        super().__init__(row, column)
+        self.row, self.column = row, column
+
+    def __str__(self) -> str:
+        return (
+            f"Row {self.row + 1:,} of column {self.column!r} is infinite (counting from 1, below the header). "
+            "Empty that cell, or ignore the column."
+        )
 
 
 @dataclass(frozen=True)
@@ -66,12 +81,17 @@ class Schema:
         roles = assign(frame, ignore=(ignore, "carried"), supplementary=(supplementary, "supplementary"))
         kinds = assign(frame, categorical=(categorical, "category"), numeric=(numeric, "number"))
         roles = dict.fromkeys(set(_clocks(frame)) - set(kinds), "carried") | roles
-        guesses = map_parts(lambda cells: infer_column(cells, kinds.get(cells.name)), frame.get_columns(), frame.height)
+        plain = plain_numbers([cells for cells in frame if cells.name not in kinds], decimal)
+        table = [plain.columns.get(cells.name, cells) for cells in frame]
+        guesses = map_parts(lambda cells: infer_column(cells, kinds.get(cells.name)), table, frame.height)
         columns = [_with_role(column, roles.get(column.name)) for column in guesses]
         if not any(column.role == "trained" for column in columns):
             raise DataError(_why_nothing_trains(frame.height, columns))
-        used = [(column, cells) for column, cells in zip(columns, frame, strict=True) if column.role != "carried"]
-        settled = {column.name: column for column in settle_spellings(used, decimal, date_order)}
+        used = [(column, cells) for column, cells in zip(columns, table, strict=True) if column.role != "carried"]
+        settled = {column.name: column for column in settle_spellings(used, plain.decimal, date_order, is_new=True)}
+        if plain.decimal == ",":
+            fractions = (column for column, _ in used if column.name in plain.columns and not column.whole)
+            settled |= {column.name: replace(column, decimal=",", signs=",") for column in fractions}
         return cls(tuple(settled.get(column.name, column) for column in columns))
 
     def __getitem__(self, name: str) -> Column:
@@ -110,9 +130,12 @@ class Schema:
             )
         used = [column for column in self.columns if column.role != "carried" and column.name in names]
         pairs = [(column, frame[names[column.name]]) for column in used]
-        settled = settle_spellings(pairs, self.decimal, self.date_order)
-        parsed = map_parts(lambda column: _parse(column, frame[names[column.name]]), settled, frame.height)
-        notes = [note for column in settled for note in _respelling_notes(self[column.name], column)]
+        bare = [cells for column, cells in pairs if column.kind == "number" and column.signs in ("", column.decimal)]
+        plain = plain_numbers(bare, self.decimal)
+        table = [plain.columns.get(cells.name, cells) for _, cells in pairs]
+        settled = settle_spellings(list(zip(used, table, strict=True)), plain.decimal, self.date_order, is_new=False)
+        parsed = map_parts(lambda pair: _parse(*pair), list(zip(settled, table, strict=True)), frame.height)
+        notes = [note for pair in zip(used, settled, strict=True) for note in _respelling_notes(*pair)]
         notes += [note for _, column_notes in parsed for note in column_notes]
         return Parsed(pl.DataFrame([values for values, _ in parsed]), notes)
 
@@ -167,11 +190,14 @@ def _why_nothing_trains(n_rows: int, columns: list[Column]) -> str:
 
 
 def _respelling_notes(recorded: Column, now: Column) -> list[str]:
+    if now is recorded:
+        return []
+    new_unit = now.unit != recorded.unit or set(now.currencies) - set(recorded.currencies)
     new_thousands = {".": ",", ",": "."}.get(now.decimal or "", "") in set(now.signs) - set(recorded.signs)
     new_percent = now.signs and ("%" in now.signs) != ("%" in recorded.signs)
     new_decimal = now.decimal and now.decimal != (recorded.decimal or ".")
     new_order = now.date_order and now.date_order != recorded.date_order
-    if new_thousands or new_percent or new_decimal or new_order:
+    if new_unit or new_thousands or new_percent or new_decimal or new_order:
         return [f"Column {now.name!r} is spelled otherwise than in training, and was read as: {now.describe()}."]
     return []
 
@@ -189,8 +215,5 @@ def _finite(column: Column, numbers: pl.Series) -> pl.Series:
     if np.isfinite(numbers.sum()):
         return numbers
     if len(infinite := numbers.is_infinite().arg_true()):
-        raise DataError(
-            f"Row {infinite[0] + 1} of column {column.name!r} is infinite (counting from 1, below the header). "
-            "Empty that cell, or ignore the column."
-        )
+        raise InfiniteCell(infinite[0], column.name)
     return numbers.fill_nan(None)

@@ -8,7 +8,7 @@ _SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #c
 _PLACEHOLDERS = "na n/a n.a nan -nan null nat <na> \\n ? - -- --- \N{EM DASH} \N{EN DASH} (blank) (null)"
 MISSING_WORDS = frozenset(["", *_PLACEHOLDERS.split(), *_SPREADSHEET_ERRORS.split()])
 # Among numbers or dates these can only be gaps. Among words they may be answers.
-MISSING_AMONG_NUMBERS = MISSING_WORDS | {"none", "nil", "missing", "nd", "n.d"}
+MISSING_AMONG_NUMBERS = MISSING_WORDS | {"none", "nil", "missing", "nd", "n.d", "0000-00-00", "0000-00-0000:00:00"}
 
 _INVISIBLE = re.compile(r"[\s\x00\u200b\ufeff]+")
 

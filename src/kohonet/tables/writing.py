@@ -1,6 +1,6 @@
 """Writing tables as CSV, Parquet or xlsx, so that a spreadsheet runs none of their text as a formula."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
@@ -15,6 +15,7 @@ from kohonet.errors import DataError, ParameterError
 from kohonet.tables.frames import as_text
 from kohonet.tables.numerals import parse_numbers
 from kohonet.tables.parallel import map_parts
+from kohonet.tables.wide import stacks
 from kohonet.tables.words import distinct_names
 
 FORMATS = ("csv", "parquet", "xlsx")
@@ -59,7 +60,7 @@ def defuse(cells: pl.Series) -> pl.Series:
 
 
 def _is_no_plain_number(cells: pl.Series) -> pl.Series:
-    return ~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    return ~cells.str.contains("^-[0-9]+[.,]?[0-9]*$")
 
 
 def _starts_formula(cells: pl.Series) -> pl.Series:
@@ -77,12 +78,17 @@ def _is_native(cells: pl.Series) -> bool:
 def _write_csv(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     names = distinct_names(defuse(pl.Series(schema.names(), dtype=pl.String)))
     for index, batch in enumerate(batches):
-        columns = map_parts(_for_csv, batch.get_columns(), batch.height)
-        pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(file, include_header=index == 0)
+        columns = {cells.name: cells if _is_native(cells) else as_text(cells) for cells in batch}
+        texts = [cells for cells in columns.values() if cells.dtype == pl.String]
+        for changed in map_parts(_defuse_stack, list(stacks(texts)), batch.height):
+            columns |= changed
+        pl.DataFrame(dict(zip(names, columns.values(), strict=True))).write_csv(file, include_header=index == 0)
 
 
-def _for_csv(cells: pl.Series) -> pl.Series:
-    return cells if _is_native(cells) else defuse(as_text(cells))
+def _defuse_stack(stack: tuple[Sequence[pl.Series], pl.Series]) -> dict[str, pl.Series]:
+    group, cells = stack
+    safe = defuse(cells)
+    return {} if safe is cells else {old.name: safe.slice(at * len(old), len(old)) for at, old in enumerate(group)}
 
 
 def _write_parquet(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:

@@ -13,6 +13,7 @@ from kohonet.tables.frames import to_polars
 from kohonet.tables.limits import MAX_COLUMNS, check_limit
 
 _PANDAS_INDEX = "__index_level_"
+_BATCHES_A_READ = 4  # a row group that two reads share is decoded twice
 
 
 def scan_parquet(path: Path) -> pl.LazyFrame:
@@ -27,8 +28,10 @@ def read_parquet(path: Path, options: ReadOptions) -> Iterator[Cells]:
     index = tuple(name for name in names if name.startswith(_PANDAS_INDEX))
     n_rows = scan.select(pl.len()).collect().item()
     step = max(n_rows, 1) if options.batch_cells is None else _rows_in_batch(options.batch_cells, len(names))
-    for start in range(0, max(n_rows, 1), step):
-        yield Cells(scan.slice(start, step).collect(), path, carried=index)
+    # Slices, since collect_batches reads ahead by many row groups, however large they are.
+    for start in range(0, n_rows, _BATCHES_A_READ * step):
+        for frame in scan.slice(start, _BATCHES_A_READ * step).collect().iter_slices(step):
+            yield Cells(frame, path, carried=index)
 
 
 def read_npy(path: Path, options: ReadOptions) -> Iterator[Cells]:

@@ -1,37 +1,25 @@
 """CSV, TSV and their kin."""
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
 from kohonet.errors import DataError
 from kohonet.tables.cells import Cells, ReadOptions
-from kohonet.tables.dates import is_date
-from kohonet.tables.formats.text import guess_encoding, read_blocks
-from kohonet.tables.header import HEAD_ROWS, Header, Row, column_names, find_header, is_number
-from kohonet.tables.limits import MAX_COLUMNS, MAX_FIELD_LENGTH, check_limit, check_padding
+from kohonet.tables.formats.records import SEPARATORS, Record, guess_separator, read_head, read_records
+from kohonet.tables.formats.text import BLOCK_LENGTH, guess_encoding, read_blocks
+from kohonet.tables.header import Header, Row, column_names, find_header, is_number
+from kohonet.tables.limits import MAX_FIELD_LENGTH, check_padding
+from kohonet.tables.summaries import starts_note
 from kohonet.tables.tidying import tidy
+from kohonet.tables.words import counted
 
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_LINE = re.compile(r".*\n|.+")
-_HEAD_LENGTH = 1 << 20
-
-csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_LENGTH))
-
-
-@dataclass
-class _Record:
-    fields: Row
-    line: int  # where it starts, counting from 1
-    end: int  # the offset in the text after it
+_QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*+)"$', re.MULTILINE)
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
@@ -40,91 +28,47 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
     text = next(blocks, "")
     if not text.strip():
         raise DataError("It is empty: it has no rows.")
+    guesses = []
+    if not options.encoding and encoding != "utf_8":
+        guesses.append(f"Read the text as {encoding}; if letters look wrong, give --encoding.")
+    n_skipped = options.skip_rows or 0
     announced = _SEPARATOR_LINE.match(text)
     start = announced.end() if announced else 0
-    separator = options.separator or (announced[1] if announced else _guess_separator(text, options.skip_rows or 0))
-    head = _head(text, separator, options.skip_rows or 0, start)
-    header = find_header([record.fields for record in head], options)
-    if not options.separator and separator != ",":
-        header.guesses.append(
-            f"Fields are separated by {_SEPARATORS.get(separator, repr(separator))}; see --separator."
-        )
-    if not options.encoding and encoding != "utf_8":
-        header.guesses.append(f"Read the text as {encoding}; if letters look wrong, give --encoding.")
-    body = [record.fields for record in head[header.n_above :]]
-    names = column_names(header, _width(header, body))
+    separator = options.separator or (announced[1] if announced else guess_separator(text, n_skipped))
+    if separator is None and _has_quoted_lines(text):
+        text, blocks = _unquote_lines(text), map(_unquote_lines, blocks)
+        separator = guess_separator(text, n_skipped)
+        guesses.append("Took off the quotes around whole lines; --separator keeps them.")
+    if separator is None:
+        separator = next((mark for mark in ",;\t" if mark not in text), ",")
+        guesses.append("Found no separator, so there is one column; see --separator.")
+    elif not options.separator and separator != ",":
+        guesses.append(f"Fields are separated by {SEPARATORS.get(separator, repr(separator))}; see --separator.")
+
+    head = read_head(text, separator, n_skipped, start)
+    header = find_header([_uncommented(record.fields, separator) for record in head], options)
+    header.guesses[:0] = guesses
+    names = column_names(header, _width(header, [record.fields for record in head[header.n_above :]]))
     start = head[header.n_above - 1].end if header.n_above else start
-    grids = _grids(chain([text[start:]], blocks), separator, names, header, text.count("\n", 0, start) + 1)
-    return tidy(grids, header, path, options)
+    parser = _Parser(separator, names, len(header.labels) if header.present else len(names), options.skip_footer or 0)
+    grids = parser.grids(chain([text[start:]], blocks), text.count("\n", 0, start) + 1)
+    for cells in tidy(grids, header, path, options):
+        yield replace(cells, warnings=cells.warnings + parser.take_warnings())
 
 
-def _records(text: str, separator: str, start: int = 0, first_line: int = 1) -> Iterator[_Record]:
-    """The rows as Python's csv module reads them: slowly, but with stray quotes and spaces before a quote."""
-    lines: list[str] = []
-
-    def feed() -> Iterator[str]:
-        for line in _LINE.finditer(text, start):
-            check_limit(line[0].count(separator) if separator != " " else 0, 10 * MAX_COLUMNS, "separators in a line")
-            lines.append(line[0])
-            yield line[0].replace("\t", " ").strip() + "\n" if separator == " " else line[0]
-
-    end = start
-    try:
-        for fields in csv.reader(feed(), delimiter=separator, skipinitialspace=True):
-            if len(lines) > 1 or (fields and fields[-1].endswith("\n")):  # an open quote would swallow rows
-                list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
-            end += sum(map(len, lines))
-            yield _Record(fields, first_line, end)
-            first_line += len(lines)
-            lines.clear()
-    except csv.Error as error:
-        raise DataError(
-            f"Line {first_line:,} opens a quote that is not closed, or has a field of more than "
-            f"{MAX_FIELD_LENGTH:,} characters, which is the limit."
-        ) from error
+def _has_quoted_lines(text: str) -> bool:
+    """Whether a spreadsheet has opened the file as one column and saved it so, header and all."""
+    first = _QUOTED_LINE.match(text)
+    return first is not None and any(first[1].count(mark) > 1 for mark in ",;\t")
 
 
-def _head(text: str, separator: str, n_skipped: int, start: int = 0) -> list[_Record]:
-    head = []
-    for record in islice(_records(text, separator, start, 1 + bool(start)), n_skipped + HEAD_ROWS):
-        check_limit(len(record.fields), MAX_COLUMNS, "columns")
-        head.append(record)
-        if record.end > _HEAD_LENGTH and len(head) > n_skipped + 10:
-            break
-    return head
+def _unquote_lines(block: str) -> str:
+    return _QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), block)
 
 
-def _guess_separator(text: str, n_skipped: int) -> str:
-    """The mark that cuts most rows into the same number of fields. Commas lose a tie, as numbers have them too."""
-    scores: dict[str, tuple[float, bool]] = {}
-    for separator in _SEPARATORS:
-        if text.find(separator, 0, _HEAD_LENGTH) < 0 or (separator == " " and scores):
-            continue
-        with suppress(DataError):
-            records = _head(text, separator, n_skipped)[n_skipped:]
-            rows = [record.fields for record in records if any(map(str.strip, record.fields))]
-            if 3 * sum(len(row) > 1 for row in rows) > len(rows) and not _is_one_column(rows, separator):
-                scores[separator] = _score(rows)
-    unused = next((mark for mark in ",;\t" if mark not in text), ",")
-    return max(scores, key=scores.__getitem__, default=unused)
-
-
-def _score(rows: list[Row]) -> tuple[float, bool]:
-    """The share of rows that have the usual width, and whether the cuts leave no quotes inside fields."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    share = (max(widths.values()) + widths.total()) / 2 / len(rows)  # a short row counts half
-    return share, not any('"' in field for row in rows[-5:] for field in row[:50])
-
-
-def _is_one_column(rows: list[Row], separator: str) -> bool:
-    """Whether the marks are part of the cells, as in 1,5 or New York or 31 Jan 2024."""
-    last = next(row for row in reversed(rows) if len(row) > 1)
-    if separator == " ":
-        is_even = sum(len(row) == len(last) for row in rows) >= 0.7 * len(rows)
-        is_one_value = is_date(" ".join(last)) or (len(rows[0]) == 1 and is_number(" ".join(last)))
-        return not is_even or is_one_value or sum(map(is_number, last)) < 2
-    has_lone_name = len(rows[0]) == 1 and all(is_number(",".join(row)) and len(row) <= 2 for row in rows[1:3])
-    return separator == "," and has_lone_name and not any("." in row[-1] for row in rows[1:])
+def _uncommented(fields: Row, separator: str) -> Row:
+    """NumPy and gnuplot write the header as a comment. Between spaces, its sign would pass for a column."""
+    return fields[1:] if separator == " " and fields[:1] == ["#"] else fields
 
 
 def _width(header: Header, body: list[Row]) -> int:
@@ -143,29 +87,73 @@ def _are_row_names(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and (counts_up or not any(map(is_number, cells)))
 
 
-def _grids(blocks: Iterator[str], separator: str, names: Row, header: Header, line: int) -> Iterator[pl.DataFrame]:
-    n_allowed = len(header.labels) if header.present else len(names)
-    for block in blocks:
-        n_lines = block.count("\n")
-        check_padding(n_lines, len(names), len(block))
-        grid = _parse_quickly(block, separator, names)
-        if grid is None or any(grid[name].str.contains(r"\S").any() for name in names[n_allowed:]):
-            grid = _parse_slowly(block, separator, names, n_allowed, line)
-        yield grid
-        line += n_lines
+@dataclass
+class _Parser:
+    """Turns the blocks of text below a header into grids."""
 
+    separator: str
+    names: Row
+    n_allowed: int  # fields past these must be empty
+    n_footer_rows: int
+    cut_line: int = 0
 
-def _parse_quickly(block: str, separator: str, names: Row) -> pl.DataFrame | None:
-    """The block as polars reads it; None unless it is plain enough for that."""
-    if separator == " " or _may_hold_long_field(block) or ('"' in block and not _quotes_are_plain(block, separator)):
-        return None
-    # The first line sets the width for polars, and the first row may be short.
-    source = (separator.join("x" * len(names)) + "\n" + block).encode()
-    try:
-        grid = pl.read_csv(source, has_header=False, separator=separator, schema=dict.fromkeys(names, pl.String))
-    except pl.exceptions.PolarsError:
-        return None
-    return grid.slice(1)
+    def grids(self, blocks: Iterator[str], line: int) -> Iterator[pl.DataFrame]:
+        for block in blocks:
+            n_lines = block.count("\n")
+            check_padding(n_lines, len(self.names), len(block))
+            grid = self._parse_quickly(block)
+            if grid is None or any(grid[name].str.contains(r"\S").any() for name in self.names[self.n_allowed :]):
+                grid = self._parse_slowly(block, line)
+            line += n_lines
+            if self._is_cut_short(block):
+                self.cut_line = line
+            yield grid
+
+    def take_warnings(self) -> list[str]:
+        line, self.cut_line = self.cut_line, 0
+        return [f"Line {line:,}, the last, stops before its last field: the file may be cut short."] if line else []
+
+    def _is_cut_short(self, block: str) -> bool:
+        last = block[block.rfind("\n") + 1 :]
+        return 0 < last.count(self.separator) < self.n_allowed - 1 and '"' not in last and self.separator != " "
+
+    def _parse_quickly(self, block: str) -> pl.DataFrame | None:
+        """The block as polars reads it; None unless it is plain enough for that."""
+        separator = self.separator
+        if separator == " " or _may_hold_long_field(block) or not _quotes_are_plain(block, separator):
+            return None
+        # polars looks at the first line for the width, and for signs of compression.
+        source = (separator.join("0" * len(self.names)) + "\n" + block).encode()
+        schema = dict.fromkeys(self.names, pl.String)
+        try:
+            return pl.read_csv(source, has_header=False, separator=separator, schema=schema).slice(1)
+        except pl.exceptions.PolarsError:
+            return None
+
+    def _parse_slowly(self, block: str, first_line: int) -> pl.DataFrame:
+        width = len(self.names)
+        is_last = len(block) < BLOCK_LENGTH
+        footer_start = len(block.rstrip().rsplit("\n", self.n_footer_rows)[0]) + 1 if is_last else len(block)
+        rows = []
+        for record in read_records(block, self.separator, first_line=first_line):
+            fields = self._fitted(record, in_footer=self.n_footer_rows > 0 and record.end > footer_start)
+            rows.append([field or None for field in fields[:width]] + [None] * (width - len(fields)))
+        return pl.DataFrame(rows, schema=dict.fromkeys(self.names, pl.String), orient="row")
+
+    def _fitted(self, record: Record, in_footer: bool) -> Row:
+        """The fields of a row, or the text of a remark as one field. Any other line of the wrong width is refused."""
+        fields, spaced = record.fields, self.separator == " "
+        # Between spaces nothing shows which cell a short line lacks.
+        if not any(map(str.strip, fields[self.n_allowed :])) and not (spaced and 1 < len(fields) < self.n_allowed):
+            return fields
+        line = self.separator.join(fields)
+        if in_footer or starts_note(line if spaced else fields[0]):
+            return [line]
+        remedy = "Write NA in empty cells, and put" if spaced else "Put"
+        raise DataError(
+            f"Line {record.line:,} has {counted(len(fields), 'field')}, where {self.n_allowed} were expected. {remedy} "
+            f"quotes around cells that hold {self.separator!r}; or give --separator, --skip-rows or --skip-footer."
+        )
 
 
 def _may_hold_long_field(block: str) -> bool:
@@ -177,18 +165,4 @@ def _quotes_are_plain(block: str, separator: str) -> bool:
     """Whether quotes only enclose whole fields. polars misreads others, not always with an error."""
     mark = f"\\x{ord(separator):02x}"
     field = f'(?:"(?:[^"]|"")*"|[^"{mark}\\n]*)'
-    return pl.Series([block]).str.contains(f"\\A{field}(?:[{mark}\\n]{field})*\\z").item()
-
-
-def _parse_slowly(block: str, separator: str, names: Row, n_allowed: int, first_line: int) -> pl.DataFrame:
-    rows = []
-    for record in _records(block, separator, first_line=first_line):
-        if any(map(str.strip, record.fields[n_allowed:])):
-            raise DataError(
-                f"Line {record.line:,} has {len(record.fields)} fields, where {n_allowed} were expected. Put quotes "
-                f"around cells that hold {separator!r}, or give --separator or --skip-rows."
-            )
-        rows.append(
-            [field or None for field in record.fields[: len(names)]] + [None] * (len(names) - len(record.fields))
-        )
-    return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
+    return '"' not in block or pl.Series([block]).str.contains(f"\\A{field}(?:[{mark}\\n]{field})*\\z").item()

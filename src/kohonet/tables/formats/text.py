@@ -11,7 +11,8 @@ from charset_normalizer import from_bytes
 from kohonet.errors import DataError, ParameterError
 from kohonet.tables.limits import MAX_FIELD_LENGTH, MAX_LINE_LENGTH, check_limit, check_packing
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
+_NAME_IT = "Name its encoding with --encoding, such as utf-16-le or cp1250."
 _SAMPLE_BYTES = 1 << 24
 BLOCK_LENGTH = 1 << 23
 
@@ -24,7 +25,7 @@ def guess_encoding(path: Path) -> str:
         end -= 2
     matches = from_bytes(sample[:end], cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not matches:
-        raise DataError("It is not text in UTF-8, UTF-16 or a Windows code page. Name its encoding with --encoding.")
+        raise DataError(f"It is not text in UTF-8, UTF-16 or a Windows code page. {_NAME_IT}")
     return min(matches, key=lambda match: match.encoding != "utf_8").encoding
 
 
@@ -41,9 +42,11 @@ def read_blocks(path: Path, encoding: str) -> Iterator[str]:
                 block += _rest_of_row(text, block)
                 n_read += len(block)
                 check_packing(file.tell(), n_read)
+                if block.count("\0", 0, 100) > 2:
+                    raise UnicodeError  # a binary file, or UTF-16 that does not say so
                 yield block.removeprefix("\N{BYTE ORDER MARK}")
         except UnicodeError as error:
-            raise DataError(f"It is not text in {encoding} throughout. Name its encoding with --encoding.") from error
+            raise DataError(f"It is not text in {encoding} throughout. {_NAME_IT}") from error
 
 
 def _unpacked(file: Any) -> Any:

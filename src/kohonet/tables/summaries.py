@@ -1,0 +1,107 @@
+"""Finding the rows of a sheet that sum up the others or comment on them."""
+
+import re
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from kohonet.tables.header import Row, is_number, is_word
+from kohonet.tables.numerals import find_marks, parse_numbers
+from kohonet.tables.words import fold
+
+_TOTAL_WORD = "(?:sub-?|zwischen|gesamt)?(?:total[es]?|sum|summe|gesamt|ergebnis|итого|всего|合计|合計)"
+_TOTAL = re.compile(rf"(?:grand|overall)?{_TOTAL_WORD}(?:general|\(.*\)|:)?")
+_NAMES_A_TOTAL = rf"(?i)^\s*{_TOTAL_WORD}\b|\b{_TOTAL_WORD}:?\s*$"
+_STATISTIC = re.compile(r"(?:average|avg|mean|median|count|min|minimum|max|maximum|sd|std|std?\.?dev|mittelwert):?")
+_NOTE_START = r"[#`*©]|[^\W\d]+(?: \w+)*: "
+_FOOTNOTE = re.compile(rf"{_NOTE_START}|\(|\d+ (?:rows|records)|\D+(?: \S+){{4}}|end of ", re.IGNORECASE)
+_COLUMNS_CHECKED = 5
+_MAX_SUBTOTALS = 500
+
+
+def starts_note(cell: str) -> bool:
+    """Whether a line that starts with this cell is a remark, such as "Source: ..." or "* provisional"."""
+    return bool(re.match(_NOTE_START, cell[:200])) and " " in cell
+
+
+def is_footer(grid: pl.DataFrame, blank: set[int]) -> bool:
+    """Whether the last row of a grid is a footnote or sums up the others. `blank` holds the blank rows."""
+    if grid.height < 3:
+        return False
+    row = _row(grid, -1)
+    usual = _usual_row(grid.head(-1), blank)
+    stands_apart = grid.height - 2 in blank and 1 not in blank
+    words = [at for at, cell in enumerate(row) if is_word(cell)]
+    numbers = [at for at, cell in enumerate(row) if is_number(cell)][:_COLUMNS_CHECKED]
+    label = row[words[0]] if words else ""
+    if words and (grid.to_series(words[0]) == grid.item(-1, words[0])).sum() > 1:
+        return False
+    if _TOTAL.fullmatch(fold(label)):
+        is_bare = len(words) == 1 and (not numbers or _is_odd(row, usual))
+        return is_bare or any(_adds_up(grid.to_series(at), at_least=True) for at in numbers)
+    if _STATISTIC.fullmatch(fold(label)) and len(words) == 1 and numbers:
+        return _is_odd(row, usual) or stands_apart or is_footer(grid.head(-1), blank) or _is_statistic(grid, -2)
+    may_be_total = len(numbers) > 1 or not row[0] or _is_odd(row, usual)
+    if numbers and may_be_total and all(_adds_up(grid.to_series(at)) for at in numbers):
+        return True
+    if words[:1] != [0]:
+        return False
+    if sum(map(bool, row)) > 1:  # a remark with commas in it
+        return starts_note(label) and (stands_apart or not any(starts_note(cell or "") for cell in grid[:-1, 0][:50]))
+    is_alone = sum(map(bool, usual)) > 1 or is_number(usual[0])
+    return is_alone and (stands_apart or bool(_FOOTNOTE.match(label[:200])))
+
+
+def subtotal_rows(grid: pl.DataFrame) -> list[int]:
+    """The rows that are named as totals, and hold the sum of all other rows or of those since the last such row."""
+    named = {row for cells in grid.get_columns()[:3] for row in cells.str.contains(_NAMES_A_TOTAL).arg_true()}
+    if not 0 < len(named) <= min(_MAX_SUBTOTALS, grid.height // 3):
+        return []
+    rows = np.array(sorted(named))
+    usual = _usual_row(grid, named)
+    numeric = [at for at, cell in enumerate(_row(grid, int(rows[0]))) if is_number(cell)]
+    adds_up = np.zeros(len(rows), bool)
+    for at in numeric[:_COLUMNS_CHECKED]:
+        values = _numbers(grid.to_series(at))
+        totals, values[rows] = values[rows], 0
+        running = values.cumsum()
+        sums = np.diff(running[rows], prepend=0)
+        adds_up |= (totals != 0) & (np.isclose(totals, sums, 1e-6, 0) | np.isclose(totals, running[-1], 1e-6, 0))
+    # In statistics, Total is often a category beside Men and Women; such a row has all that the others have.
+    found = {index: _row(grid, index) for index in rows[adds_up].tolist()}
+    return [index for index, row in found.items() if _is_odd(row, usual) or sum(map(is_word, row)) == 1]
+
+
+def _row(grid: pl.DataFrame, index: int) -> Row:
+    return [(cell or "").strip() for cell in grid.row(index)]
+
+
+def _usual_row(grid: pl.DataFrame, excluded: set[int]) -> Row:
+    """The fullest of the first rows."""
+    indices = islice((index for index in range(grid.height) if index not in excluded), 3)
+    return max((_row(grid, index) for index in indices), key=lambda row: sum(map(bool, row)), default=_row(grid, 0))
+
+
+def _is_statistic(grid: pl.DataFrame, index: int) -> bool:
+    return any(_STATISTIC.fullmatch(fold(cell)) for cell in _row(grid, index)[:3])
+
+
+def _is_odd(row: Row, usual: Row) -> bool:
+    """Whether a row has a word where a usual one has a number, or nothing where that has a word."""
+    pairs = zip(row, usual, strict=True)
+    return any((is_word(cell) and is_number(above)) or (not cell and is_word(above)) for cell, above in pairs)
+
+
+def _numbers(cells: pl.Series) -> np.ndarray:
+    numbers = parse_numbers(cells, find_marks(cells).decimal or ".").to_numpy()
+    return np.where(np.abs(numbers) < 1e300, numbers, 0)
+
+
+def _adds_up(cells: pl.Series, at_least: bool = False) -> bool:
+    """Whether the last cell is the sum of the others; or `at_least` that, since they may be only the last batch."""
+    numbers = _numbers(cells)
+    last, total = numbers[-1], numbers[:-1].sum()
+    if not last or np.count_nonzero(numbers[:-1]) < (1 if at_least else 5):
+        return False
+    return bool(abs(last) >= 0.99 * abs(total) if at_least else abs(last - total) <= 1e-6 * abs(total))
