@@ -12,7 +12,7 @@ from sklearn.base import clone
 from kohonet import SOM, VectorQuantizer, load, save
 from kohonet.errors import ModelFileError, ParameterError
 from kohonet.schedules import Exponential
-from kohonet.training import online
+from kohonet.training import online, search
 from kohonet.training.conscience import DeSieno
 from kohonet.training.sources import MemorySource, StreamSource
 
@@ -69,6 +69,16 @@ def test_a_broken_fit_ends_in_the_very_same_model(name, gappy, path, rng):
     assert n_epochs == len(unbroken.learning_curve_) > 1
     assert saved_bytes(resumed, path.parent) == saved_bytes(unbroken, path.parent)
     np.testing.assert_array_equal(resumed.labels_, unbroken.labels_)
+
+
+@pytest.mark.parametrize("name", ["sampled", "every row", "k-means, set epochs"])
+def test_a_pruned_search_resumes_with_its_sums_in_the_same_order(name, X, path, monkeypatch):
+    monkeypatch.setattr(search, "WORK_TO_PRUNE", 0)
+    size = {"n_units": 150} if "k-means" in name else {"shape": (12, 12)}
+    model, X = clone(MODELS[name]).set_params(random_state=0, **size), X / np.float64(3)
+    unbroken = clone(model).fit(X)
+    resumed, _ = fit_with_a_kill_after_every_epoch(model.set_params(checkpoint=path), X)
+    assert saved_bytes(resumed, path.parent) == saved_bytes(unbroken, path.parent)
 
 
 def test_online_training_in_float32_resumes_exactly(X, path, monkeypatch):

@@ -175,6 +175,13 @@ def test_sums_are_added_as_a_tree(X):
     assert max(widths) == FAN_IN
 
 
+def test_each_pass_starts_from_the_last_one_s_winners(X):
+    source, prototypes = DaskSource.of(da.from_array(X, (UNEVEN, 5))), X[:9].astype(float)
+    source.totals(prototypes, "euclidean")
+    hinted = np.concatenate(source.fold(lambda piece: [piece.hints.winners]))
+    np.testing.assert_array_equal(hinted, np.linalg.norm(X[:, None] - prototypes, axis=2).argmin(axis=1))
+
+
 def test_predict_reads_nothing_until_it_is_computed(X):
     reads = []
 

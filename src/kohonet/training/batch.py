@@ -49,6 +49,8 @@ def train_batch(
     bookmark = bookmark or Bookmark()
     prototypes, done = bookmark.resume(prototypes), len(bookmark.errors)
     sampler = Sampler(source, len(prototypes), sigmas, seed, subsample, bookmark.notes)
+    if done < len(sigmas) and (searched := bookmark.notes.get("searched")) is not None:
+        source.totals(searched, metric)  # restores its hints, so that the next sums round as they would have
     for epoch, sigma in enumerate(sigmas[done:], done):
         rows = sampler.rows_for(epoch, prototypes, metric)
         totals = rows.totals(prototypes, metric)
@@ -58,6 +60,7 @@ def train_batch(
         if rows is source:
             _refuse_empty_columns(totals)
         prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma, source.device)
+        bookmark.notes["searched"] = source.hints and source.hints.prototypes
         yield Epoch(prototypes, totals.mean_distance)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
-from operator import add
+from operator import add, getitem, methodcaller
 from typing import Any, Self
 from uuid import uuid4
 
@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from kohonet.errors import DataError
 from kohonet.training.rows import check_weights
-from kohonet.training.sources import Answer, Source, StreamSource, source_of
+from kohonet.training.sources import Answer, Hints, Source, StreamSource, source_of
+from kohonet.training.totals import Totals
 
 FAN_IN = 8  # answers that one task of the tree adds
 
@@ -35,7 +36,7 @@ class DaskSource(StreamSource):
         if 0 in self.shape:
             raise DataError(f"X must have at least one row and one column; got shape {self.shape}.")
         self._collection: Any = None
-        self._weights: Sequence[Delayed] = ()
+        self._weights: dict[int, Delayed] = {}
 
     @classmethod
     def of(cls, X: Any, sample_weight: Any = None) -> Self:
@@ -46,7 +47,7 @@ class DaskSource(StreamSource):
         source = cls(partitions, X.shape[1], X.chunks[0] if known else None)
         source._collection, source.weights = X, check_weights(sample_weight, len(source))
         if source.weights is not None:  # sent once, not with every pass
-            source._weights = da.from_array(source.weights, (source.lengths,)).persist().to_delayed().tolist()
+            source._weights = dict(enumerate(da.from_array(source.weights, (source.lengths,)).persist().to_delayed()))
         return source
 
     @classmethod
@@ -56,32 +57,42 @@ class DaskSource(StreamSource):
         """The rows that some picklable functions yield. Workers call them afresh on every pass."""
         return cls([dask.delayed(stream, traverse=False) for stream in streams], n_features, lengths)
 
+    def totals(self, prototypes: NDArray[np.float64], metric: str) -> Totals:
+        if self._collection is None:  # streams keep nothing for each row
+            return super().totals(prototypes, metric)
+        # Hints are results of tasks rather than state, so a pass gives the same bits on whichever worker it runs.
+        totals, *hints = dask.persist(*self._plan(methodcaller("totals", prototypes, metric)))
+        self.hints = Hints(prototypes, dict(zip(np.flatnonzero(self.lengths).tolist(), hints, strict=True)))
+        return totals.compute()
+
     def fold(self, question: Callable[[Source], Answer]) -> Answer:
-        name = uuid4().hex
-        shared = DataNode(f"question-{name}", question)  # it holds the prototypes, so each worker gets it once
-        level, first_row = [], 0
-        for index, (partition, length) in enumerate(zip(self.partitions, self.lengths, strict=True)):
-            if length:
-                ask = partial(_ask, (length, self.shape[1]), first_row, self.n_jobs, self.device)
-                weights = TaskRef(self._weights[index].key) if self._weights else None
-                level.append(Task((f"search-{name}", index), ask, shared.ref(), TaskRef(partition.key), weights))
-            first_row += length
-        tasks = [shared, *level]
-        while len(level) > 1:
-            groups = [level[start : start + FAN_IN] for start in range(0, len(level), FAN_IN)]
-            level = [
-                Task((f"add-{name}", len(tasks) + index), _add, *(task.ref() for task in group))
-                for index, group in enumerate(groups)
-            ]
-            tasks += level
-        layer = {task.key: task for task in tasks}
-        graph = HighLevelGraph.from_collections(name, layer, [*self.partitions, *self._weights])
-        return Delayed(level[0].key, graph, layer=name).compute()
+        return self._plan(question)[0].compute()
 
     def labels(self, prototypes: NDArray[np.float64], metric: str) -> Any:
         if self._collection is None:
             return None
         return lazy_winners(self._collection, prototypes, metric, self.n_jobs, self.device)
+
+    def _plan(self, question: Callable[[Source], Answer]) -> list[Delayed]:
+        """The sum of the partitions' answers, followed by the hints that each is left with."""
+        name = uuid4().hex
+        shared = DataNode(f"question-{name}", question)  # it holds the prototypes, so each worker gets it once
+        old_hints, starts = self.hints.winners if self.hints else {}, np.cumsum([0, *self.lengths]).tolist()
+        searches = []
+        for index in np.flatnonzero(self.lengths).tolist():
+            ask = partial(_ask, (self.lengths[index], self.shape[1]), starts[index], self.n_jobs or 1, self.device)
+            inputs = self.partitions[index], self._weights.get(index), old_hints.get(index)
+            references = [None if each is None else TaskRef(each.key) for each in inputs]
+            searches.append(Task((f"search-{name}", index), ask, shared.ref(), *references))
+        answers, hints = (
+            [Task((f"{part}-{name}", index), getitem, search.ref(), place) for index, search in enumerate(searches)]
+            for place, part in enumerate(("answer", "hints"))
+        )
+        tree = _tree(f"add-{name}", answers)
+        layer = {task.key: task for task in (shared, *searches, *hints, *tree)}
+        needed = [*self.partitions, *self._weights.values(), *old_hints.values()]
+        graph = HighLevelGraph.from_collections(name, layer, needed)
+        return [Delayed(task.key, graph, layer=name) for task in (tree[-1], *hints)]
 
 
 def lazy_winners(X: Any, prototypes: NDArray[np.float64], metric: str, n_jobs: int | None, device: str) -> Any:
@@ -106,15 +117,32 @@ def _count(partition: Any) -> int:
 def _ask(
     shape: tuple[int, int],
     first_row: int,
-    n_jobs: int | None,
+    n_jobs: int,
     device: str,
     question: Callable[[Source], Answer],
     partition: Any,
     weights: NDArray[np.float64] | None,
-) -> Answer:
-    source = StreamSource(partition if callable(partition) else lambda: [partition], *shape, n_jobs or 1)
-    source.first_row, source.weights, source.device = first_row, weights, device
-    return source.fold(question)
+    hints: Hints | None,
+) -> tuple[Answer, Hints | None]:
+    if callable(partition):
+        stream = StreamSource(partition, *shape, n_jobs)
+        stream.first_row, stream.device = first_row, device
+        return stream.fold(question), None
+    if partition.shape != shape:
+        raise DataError(f"A partition has shape {partition.shape}, not {shape}. Did the data change during training?")
+    source = source_of(partition, None, n_jobs, first_row, device)
+    source.weights, source.hints = weights, hints
+    return question(source), source.hints
+
+
+def _tree(name: str, leaves: list[Task]) -> list[Task]:
+    """The leaves, and tasks that add them up. The last gives the whole sum."""
+    tasks, level = list(leaves), leaves
+    while len(level) > 1:
+        groups = [[task.ref() for task in level[start : start + FAN_IN]] for start in range(0, len(level), FAN_IN)]
+        level = [Task((name, index), _add, *group) for index, group in enumerate(groups, len(tasks))]
+        tasks += level
+    return tasks
 
 
 def _add(*answers: Answer) -> Answer:

@@ -68,8 +68,8 @@ def train_kmeans(
             continue
         rows = source.subset(*drawn) if drawn else source
         limit = MAX_AUTO_EPOCHS if epochs is None else epochs // 3 if size else epochs - sum(done[:stage])
-        sigmas = np.zeros(limit - done[stage])
-        for epoch in train_batch(rows, prototypes, sigmas, lattice, metric=metric, subsample=False):
+        sigmas, place = np.zeros(limit - done[stage]), Bookmark(notes=bookmark.notes.setdefault(f"stage {stage}", {}))
+        for epoch in train_batch(rows, prototypes, sigmas, lattice, metric=metric, subsample=False, bookmark=place):
             settled = bool(_gain(prototypes, epoch, metric) < tolerance and (size or epochs is None))
             prototypes, done[stage], bookmark.notes["stage"] = epoch.prototypes, done[stage] + 1, stage + settled
             yield epoch

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from operator import add, methodcaller
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +19,20 @@ from kohonet.training.totals import Totals
 Answer = TypeVar("Answer", Totals, int, list[Any])  # what the pieces of a source can add up
 
 
+class Hints(NamedTuple):
+    """The last search, which tells the next one where to look first. That sets the order of its sums too."""
+
+    prototypes: NDArray[np.float64]
+    winners: Any
+
+
 class Source(ABC):
     """Rows that can be summed by winner, and picked by number."""
 
     shape: tuple[int, int]
     weights: NDArray[np.float64] | None = None
     n_jobs: int | None = None
+    hints: Hints | None = None
     device: str = CPU
     first_row: int = 0  # the number of its first row, if it is a piece of a larger source
 
@@ -67,18 +75,16 @@ class MemorySource(Source):
         self.shape = self.rows.shape
         self.weights = check_weights(sample_weight, len(self.rows))
         self.n_jobs, self.first_row = n_jobs, first_row
-        self._hints: NDArray[np.int32] | None = None
-        self._hinted_units = 0
 
     def totals(self, prototypes: NDArray[np.float64], metric: str) -> Totals:
         search = self._search(prototypes, metric)
         totals = search.totals(self.weights)
-        self._hints = search.units[:, 0]
+        self.hints = Hints(prototypes, search.units[:, 0])
         return totals
 
     def nearest(self, prototypes: NDArray[np.float64], metric: str, distances: bool = True, k: int = 1) -> Nearest:
         found = self._search(prototypes, metric, k).nearest(distances)
-        self._hints = found.units[:, 0]
+        self.hints = Hints(prototypes, found.units[:, 0])
         return found
 
     def labels(self, prototypes: NDArray[np.float64], metric: str) -> NDArray[np.int32]:
@@ -93,8 +99,8 @@ class MemorySource(Source):
         return checksum_of(self.rows.blocks(), self.first_row)
 
     def _search(self, prototypes: NDArray[np.float64], metric: str, k: int = 1) -> Search:
-        hints = self._hints if self._hinted_units == len(prototypes) else None
-        self._hints, self._hinted_units = None, len(prototypes)
+        hints = self.hints.winners if self.hints and len(self.hints.prototypes) == len(prototypes) else None
+        self.hints = None
         return Search(self.rows, prototypes, k, metric, self.n_jobs, hints=hints, first_row=self.first_row)
 
 
@@ -127,11 +133,8 @@ class StreamSource(Source):
         n_rows = 0
         for block in self.blocks():
             if block.shape[0]:
-                piece = source_of(block, None, self.n_jobs, self.first_row + n_rows, self.device)
-                piece.weights = None if self.weights is None else self.weights[n_rows : n_rows + len(piece)]
-                n_rows += len(piece)
-                if n_rows <= len(self):
-                    yield piece
+                yield source_of(block, None, self.n_jobs, self.first_row + n_rows, self.device)
+                n_rows += block.shape[0]
         if n_rows != len(self):
             raise DataError(f"Expected {len(self):,} rows but read {n_rows:,}. Did the data change during training?")
 
