@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from kohonet.analysis.grouping import Labels, covering_groups, group_means, stratified_rows
+from kohonet.analysis.grouping import Labels, covering_groups, group_means, links_between, stratified_rows
 from kohonet.training.rows import Rows
 from kohonet.training.search import nearest, winners
 
@@ -37,8 +37,8 @@ class Graph:
         The rows that two nodes share.
     node_of_unit : ndarray of shape (n_units,)
         An empty unit belongs to the nearest node.
-    grain : float
-        How many rows each one that was looked at stands for.
+    sample, sample_nodes : ndarray of shape (n_sampled, n_features) and (n_sampled,)
+        The rows that were looked at, with their gaps filled, and the node of each.
     """
 
     sizes: NDArray[np.float64]
@@ -46,7 +46,8 @@ class Graph:
     means: NDArray[np.float64]
     links: NDArray[np.float64]
     node_of_unit: Labels
-    grain: float
+    sample: NDArray[np.float64]
+    sample_nodes: Labels
 
     @classmethod
     def build(cls, rows: Rows, prototypes: NDArray, units: NDArray[np.integer], directions: bool = False) -> Self:
@@ -70,10 +71,15 @@ class Graph:
         spreads = np.bincount(nodes, np.einsum("ij,ij->i", sample_offsets, sample_offsets)) / np.bincount(nodes)
 
         node_of_unit = np.where(hits > 0, node_of_unit[:-1], winners(points, means))
-        return cls(sizes, spreads, means, _shared_rows(sample, weights, means), node_of_unit, weights.mean())
+        return cls(sizes, spreads, means, _shared_rows(sample, weights, means), node_of_unit, sample, nodes)
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    @property
+    def grain(self) -> float:
+        """How many rows each one that was looked at stands for."""
+        return self.sizes.sum() / len(self.sample)
 
     @cached_property
     def squared_gaps(self) -> NDArray[np.float64]:
@@ -106,14 +112,28 @@ class Graph:
         """The connected part of the graph that each node is in."""
         return connected_components(sparse.csr_array(self.near_links), directed=False)[1].astype(np.intp)
 
-    def silhouette(self, labels: Labels, rivals: NDArray[np.bool_]) -> float:
-        """The rows' mean silhouette, where only clusters marked in `rivals` count as another place to be."""
-        if rivals.sum() < 2:
-            return 0.0
-        distances = group_means(self.row_distances, labels, self.sizes).T
+    def spread(self, labels: Labels, labelled: NDArray[np.bool_]) -> Labels:
+        """Labels for all nodes, from those of the `labelled` ones: each other takes that of the nearest."""
+        spread = np.empty(len(self), np.intp)
+        spread[labelled] = labels
+        spread[~labelled] = labels[self.squared_gaps[~labelled][:, labelled].argmin(axis=1)]
+        return spread
+
+    def normalised_cut(self, labels: Labels) -> float:
+        """The sum over the clusters of the share of their links that leave them."""
+        between = links_between(self.near_links, labels)
+        return float((1 - between.diagonal() / np.maximum(between.sum(axis=1), 1e-300)).sum())
+
+    def silhouettes(self, labels: Labels, rivals: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """Each cluster's mean silhouette, where only clusters marked in `rivals` count as another place to be."""
+        distances = self.row_distances @ (np.eye(len(rivals))[labels] * self.sizes[:, None])
+        distances /= np.bincount(labels, self.sizes)
         own = distances[np.arange(len(self)), labels]
-        other = np.where(rivals & (labels[:, None] != np.arange(len(rivals))), distances, np.inf).min(axis=1)
-        return float(np.average((other - own) / np.maximum(np.maximum(own, other), 1e-300), weights=self.sizes))
+        others = labels[:, None] != np.arange(len(rivals))
+        other = np.where(rivals & others, distances, np.inf).min(axis=1)
+        other = np.where(np.isinf(other), own, other)
+        scores = (other - own) / np.maximum(np.maximum(own, other), 1e-300)
+        return np.bincount(labels, scores * self.sizes) / np.bincount(labels, self.sizes)
 
 
 def _filled(sample: NDArray, prototypes: NDArray, units: NDArray[np.integer]) -> NDArray:

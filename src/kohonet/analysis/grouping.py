@@ -25,6 +25,12 @@ def group_means(values: NDArray, labels: NDArray[np.integer], weights: NDArray[n
     return group_sums(values, labels, weights) / np.bincount(labels, weights)[:, None]
 
 
+def links_between(links: NDArray[np.float64], labels: Labels) -> NDArray[np.float64]:
+    """The summed links from each group to each group."""
+    members = np.eye(labels.max() + 1)[labels]
+    return members.T @ links @ members
+
+
 def refined(points: NDArray, weights: NDArray[np.float64], labels: Labels, rounds: int = MAX_ROUNDS) -> Labels:
     """Weighted k-means from a first labelling. It stops rather than lose a group."""
     for _ in range(rounds):
@@ -59,7 +65,7 @@ def even_rows(labels: NDArray[np.integer], total: int) -> NDArray[np.intp]:
 
 
 def stratified_rows(labels: NDArray[np.integer], total: int, at_least: int) -> NDArray[np.intp]:
-    """About `total` row numbers, evenly spread within each label, with `at_least` of even the rarest. -1 is left out."""
+    """About `total` row numbers, evenly spread within each label, and `at_least` of even the rarest; none of -1."""
     sizes = np.bincount(labels + 1)
     skipped, sizes = sizes[0], sizes[1:]
     quotas = np.minimum(np.maximum(np.ceil(sizes * total / max(sizes.sum(), 1)).astype(np.intp), at_least), sizes)

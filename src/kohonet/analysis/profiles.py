@@ -18,6 +18,7 @@ from kohonet.tables.words import distinct_names
 
 MIN_ROWS = 5  # no report or model file tells of fewer rows than this
 NOTABLE = 0.25  # standard deviations from the whole table
+MOSTLY = 0.6
 N_PHRASES = 3
 N_DISTINCTIVE = 5
 
@@ -52,6 +53,10 @@ class Profiles:
     @property
     def descriptions(self) -> list[str]:
         return [", ".join(phrases) for phrases in self.phrases]
+
+    def censored(self, min_rows: int) -> "Profiles":
+        """The same, without anything that rests on fewer values than this."""
+        return describe_clusters(self.sizes, [column.censored(min_rows) for column in self.columns], min_rows)
 
     def table(self) -> dict[str, list[Any]]:
         """Columns of plain values, with one entry for each cluster."""
@@ -103,7 +108,8 @@ def _traits(columns: list[ColumnProfile], cluster: int, min_rows: int) -> list[T
             slot = int(strengths.argmax())
             traits.append(Trait(column, slot, strengths[slot]))
         else:
-            traits.append(Trait(column, 0, max(abs(column.contrasts[cluster, 0]), _narrowness(column, cluster))))
+            narrowness = 0 if column.is_flag else _narrowness(column, cluster)
+            traits.append(Trait(column, 0, max(abs(column.contrasts[cluster, 0]), narrowness)))
     return sorted((trait for trait in traits if trait.strength >= NOTABLE), key=lambda trait: -trait.strength)
 
 
@@ -129,12 +135,12 @@ def _strongest(traits: list[Trait], count: int) -> list[Trait]:
 
 
 def _phrase(trait: Trait, cluster: int) -> str:
-    column, mean = trait.column, trait.column.means[cluster, trait.slot]
+    column, (mean, overall) = trait.column, trait.column.means[[cluster, -1], trait.slot]
     if column.categories:
-        category = column.categories[trait.slot]
-        if mean == 1:
-            return f"{column.name} = {category}"
-        return f"{column.name} {'mostly' if mean > 0.6 else 'more often'} {category} ({format_share(mean)})"
+        return _share_phrase(column.name, column.categories[trait.slot], mean, overall)
+    if column.is_flag:
+        value, shares = ("1", (mean, overall)) if mean > overall else ("0", (1 - mean, 1 - overall))
+        return _share_phrase(column.name, value, *shares)
     low, median, high = column.quartiles[cluster]
     contrast = column.contrasts[cluster, 0]
     if abs(contrast) < NOTABLE:
@@ -145,6 +151,14 @@ def _phrase(trait: Trait, cluster: int) -> str:
         values = format_range(low, high, column.kind)
     levels = ("early", "late") if column.kind == "date" else ("low", "high")
     return f"{levels[int(contrast > 0)]} {column.name} ({values})"
+
+
+def _share_phrase(name: str, value: str, share: float, overall: float) -> str:
+    if share == 1:
+        return f"{name} = {value}"
+    if share > MOSTLY and share - overall > 0.15:
+        return f"{name} mostly {value} ({format_share(share)})"
+    return f"{name} more often {value} ({format_share(share)} vs {format_share(overall)})"
 
 
 def _number_cells(column: ColumnProfile) -> list[tuple[str, list[Any]]]:

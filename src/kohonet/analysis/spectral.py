@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh, qr, svd
 
-from kohonet.analysis.grouping import Labels, group_sums, refined
+from kohonet.analysis.grouping import Labels, links_between, refined
 
 
 class Spectrum:
@@ -35,17 +35,11 @@ class Spectrum:
         directions = modes / np.maximum(np.linalg.norm(modes, axis=1, keepdims=True), 1e-300)
         return refined(directions, self.sizes, labels)
 
-    def leak(self, labels: Labels, doubt: float = 0) -> float:
-        """The strength of the strongest border, against that of a cut through the thinner of the two parts it divides.
-
-        An arbitrary border gives 1 or more, whatever the shape or dimension; a border in a gap gives about 0.
-        `doubt` is added to each border that has any link, since a few rows can leave a gap by chance.
-        """
-        ones = np.ones(len(labels))
-        borders = group_sums(group_sums(self.links, labels, ones).T, labels, ones)
+    def borders(self, labels: Labels) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The links between each two parts, and each part's thickness: the links that a cut through it would sever."""
+        borders = links_between(self.links, labels)
         np.fill_diagonal(borders, 0)
-        thicknesses = np.array([self._thickness(labels == part) for part in range(len(borders))])
-        return float(((borders + doubt * np.sqrt(borders)) / np.minimum(thicknesses, thicknesses[:, None])).max())
+        return borders, np.array([self._thickness(labels == part) for part in range(len(borders))])
 
     def _thickness(self, members: NDArray[np.bool_]) -> float:
         """The links that must be cut to halve a part along its slowest mode."""

@@ -31,12 +31,12 @@ class Stability(NamedTuple):
 def measure_stability(
     X: Any,
     clusters: NDArray[np.integer],
-    train: Callable[[NDArray], NDArray[np.float64]],
+    train: Callable[[NDArray, int], NDArray[np.float64]],
     *,
     metric: str = "euclidean",
     seed: int = 0,
 ) -> Stability:
-    """Compare each row's cluster with those of maps trained on samples. `train` takes rows and gives prototypes."""
+    """Compare each row's cluster with those of maps trained on samples. `train(rows, seed)` gives prototypes."""
     rows, n_clusters = Rows.of(X), int(clusters.max()) + 1
     chosen = even_rows(clusters, min(MAX_ROWS, max(MAX_CELLS // rows.shape[1], 1000)))
     if len(chosen) < np.count_nonzero(clusters >= 0):  # a sample cannot speak for clusters that it barely meets
@@ -50,7 +50,7 @@ def measure_stability(
     for _ in range(N_REFITS):
         kept = sample[generator.permutation(len(sample))[: round(KEPT * len(sample))]]
         kept[:, np.isnan(kept).all(axis=0)] = 0
-        prototypes = train(kept)
+        prototypes = train(kept, int(generator.integers(2**31)))
         refit = MapClusters(kept, prototypes, metric=metric)
         again = refit.partition(min(len(present), refit.max_clusters))[winners(sample, prototypes, metric=metric)]
         overlaps.append(

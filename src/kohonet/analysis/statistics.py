@@ -1,7 +1,8 @@
 """Each column's values in each cluster and in the whole table, in original units."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 
 from kohonet.analysis.grouping import order_by_label, stratified_rows
 from kohonet.tables.columns import Column
+from kohonet.tables.parallel import map_parts
 
-MAX_SORTED_CELLS = 4_000_000  # beyond this, quartiles and contrasts come from an even sample of the rows
+MAX_SORTED_CELLS = 1_000_000  # beyond this, quartiles and contrasts come from an even sample of the rows
 MIN_SORTED_ROWS = 5_000
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 
@@ -32,8 +34,8 @@ class ColumnProfile:
         NaN for categories.
     contrasts : ndarray of shape (n_clusters, 1) or (n_clusters, n_categories)
         How many standard deviations a cluster lies above the whole table, with extreme values toned down.
-    separation : float
-        The share of the column's variance that lies between the clusters.
+    is_flag : bool
+        Whether its numbers are all 0 or 1.
     """
 
     name: str
@@ -44,7 +46,14 @@ class ColumnProfile:
     means: NDArray[np.float64]
     quartiles: NDArray[np.float64]
     contrasts: NDArray[np.float64]
-    separation: float
+    is_flag: bool
+
+    def censored(self, min_rows: int) -> Self:
+        """The same, with NaN for whatever rests on fewer values than this."""
+        shown = np.where(self.counts >= max(min_rows, 1), 1, np.nan)[:, None]
+        return replace(
+            self, means=self.means * shown, quartiles=self.quartiles * shown, contrasts=self.contrasts * shown[:-1]
+        )
 
 
 def group_totals(values: pl.Series, groups: NDArray[np.integer], n_groups: int) -> tuple[NDArray[np.intp], NDArray]:
@@ -52,13 +61,15 @@ def group_totals(values: pl.Series, groups: NDArray[np.integer], n_groups: int) 
 
     Gaps are skipped, and so are rows whose group is -1.
     """
-    slots = groups.astype(np.intp) + 1
+    slots, filled = groups.astype(np.intp, copy=False) + 1, values.to_physical().to_numpy()
     if values.null_count():
-        slots *= values.is_not_null().to_numpy()
-    filled = values.to_physical().fill_null(0).to_numpy()
+        gaps = np.isnan(filled)
+        slots[gaps], filled = 0, np.where(gaps, 0, filled)
     if isinstance(values.dtype, pl.Enum):
         width = len(values.dtype.categories)
-        tallies = np.bincount(slots * width + filled, minlength=(n_groups + 1) * width).reshape(-1, width)[1:]
+        slots *= width
+        slots += filled.astype(np.uint8 if width < 256 else np.intp, copy=False)
+        tallies = np.bincount(slots, minlength=(n_groups + 1) * width).reshape(-1, width)[1:]
         return tallies.sum(axis=1), tallies
     return np.bincount(slots, minlength=n_groups + 1)[1:], np.bincount(slots, filled, n_groups + 1)[1:, None]
 
@@ -69,28 +80,25 @@ def profile_columns(
     """The profile of each of the `columns` of a typed frame. Whatever rests on fewer than `min_rows` values is NaN."""
     numbers = [column.name for column in columns if not column.categories]
     shapes = dict(zip(numbers, _number_shapes(typed, numbers, clusters, n_clusters), strict=True))
-    profiles = []
-    for column in columns:
+
+    def profile(column: Column) -> ColumnProfile:
         counts, sums = group_totals(typed[column.name], clusters, n_clusters)
         counts, sums = np.append(counts, counts.sum()), np.vstack([sums, sums.sum(axis=0)])
         means = sums / np.maximum(counts, 1)[:, None]
-        quartiles, contrasts, separation = shapes.get(column.name) or _category_shape(means, counts)
-        shown = np.where(counts >= max(min_rows, 1), 1, np.nan)[:, None]
         about = (column.name, column.kind, column.role == "supplementary", column.categories)
-        profiles.append(
-            ColumnProfile(*about, counts, means * shown, quartiles * shown, contrasts * shown[:-1], separation)
+        return ColumnProfile(*about, counts, means, *(shapes.get(column.name) or _category_shape(means))).censored(
+            min_rows
         )
-    return profiles
+
+    return map_parts(profile, list(columns), typed.height)
 
 
-Shape = tuple[NDArray[np.float64], NDArray[np.float64], float]  # quartiles, contrasts, separation
+Shape = tuple[NDArray[np.float64], NDArray[np.float64], bool]  # quartiles, contrasts, is_flag
 
 
-def _category_shape(shares: NDArray[np.float64], counts: NDArray[np.intp]) -> Shape:
-    differences, variances = shares[:-1] - shares[-1], shares[-1] * (1 - shares[-1])
-    between = counts[:-1] @ np.square(differences).sum(axis=1) / max(counts[-1], 1)
-    contrasts = differences / np.sqrt(np.maximum(variances, 0.05))  # a few rows of a rare category are no trait
-    return np.full((len(counts), 3), np.nan), contrasts, float(between / (variances.sum() or 1))
+def _category_shape(shares: NDArray[np.float64]) -> Shape:
+    variances = np.maximum(shares[-1] * (1 - shares[-1]), 0.05)  # a few rows of a rare category are no trait
+    return np.full((len(shares), 3), np.nan), (shares[:-1] - shares[-1]) / np.sqrt(variances), False
 
 
 def _number_shapes(
@@ -109,9 +117,8 @@ def _number_shapes(
     tempered /= np.maximum(np.sqrt(_means(tempered**2)), 1e-300)[:, None]
     parts = np.split(tempered, borders, axis=1)
     contrasts = np.column_stack([_means(part) for part in parts])
-    counts = np.column_stack([_counts(part) for part in parts])
-    separations = (counts * contrasts**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
-    return list(zip(quartiles, contrasts[:, :, None], separations.tolist(), strict=True))
+    flags = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=1)
+    return list(zip(quartiles, contrasts[:, :, None], flags.tolist(), strict=True))
 
 
 def _counts(lines: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -92,6 +92,8 @@ class ClusterStructure:
     n_clusters : int
     n_groups : int
         How many natural groups the rows form; 1 if they are one cloud.
+    overlapping : bool
+        Whether the rows thin out between the clusters, though they leave no clear gaps.
     stability : float or None
         The adjusted Rand index between the clusters and those of refits on 80% of the rows.
     cluster_stability : tuple of float or None
@@ -100,6 +102,7 @@ class ClusterStructure:
 
     n_clusters: int
     n_groups: int
+    overlapping: bool
     stability: float | None
     cluster_stability: tuple[float | None, ...]
 
@@ -115,13 +118,17 @@ class ClusterStructure:
         clusters = counted(self.n_clusters, "cluster")
         if self.n_clusters == 1:
             return "All rows are in one cluster."
+        if self.overlapping:
+            return (
+                f"The {clusters} are segments: rows thin out between them, but too little to call them natural groups."
+            )
         if self.n_groups == 1:
-            return f"The rows form no natural groups: the {clusters} are segments of one cloud."
+            return f"The rows show no natural groups: the {clusters} are segments of one cloud."
         if self.n_clusters == self.n_groups:
             return f"The {clusters} are natural groups: few rows lie between them."
         if self.natural:
             return f"The rows form {self.n_groups} natural groups, joined here into {clusters}."
-        return f"The {clusters} are segments: gaps divide the rows into only {self.n_groups} parts."
+        return f"The {clusters} are segments: the rows form only {self.n_groups} natural groups."
 
     def _steadiness(self) -> str:
         if self.stability is None:
@@ -130,8 +137,12 @@ class ClusterStructure:
             "stable" if self.stability >= STABLE else "fairly stable" if self.stability >= FAIRLY_STABLE else "unstable"
         )
         shaky = [number for number, value in enumerate(self.cluster_stability) if value is not None and value < 0.5]
-        weakest = f" Least certain: cluster {', '.join(map(str, shaky[:6]))}." if shaky and word != "unstable" else ""
-        return f"They are {word}: refits on 80% of the rows agree with them to {self.stability:.2f} of 1.{weakest}"
+        weakest = (
+            f" Least certain: cluster{'s' * (len(shaky) > 1)} {', '.join(map(str, shaky[:6]))}."
+            if shaky and word != "unstable"
+            else ""
+        )
+        return f"They are {word}: agreement with refits on 80% of the rows is {self.stability:.2f} out of 1.{weakest}"
 
     def _check_loaded(self) -> None:
         values = [value for value in (self.stability, *self.cluster_stability) if value is not None]

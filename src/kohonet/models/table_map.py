@@ -1,6 +1,7 @@
 """A map of any table: an encoder, a SOM and clusters."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -18,7 +19,7 @@ from kohonet.analysis.stability import measure_stability
 from kohonet.analysis.target import Target, numbers_classes
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
 from kohonet.checks import check_count, check_number, is_auto
-from kohonet.errors import DataError, ParameterError
+from kohonet.errors import DataError, KohonetWarning, ParameterError
 from kohonet.models.som import SOM
 from kohonet.models.supervision import all_or_nothing
 from kohonet.models.table_model import TableModel, is_bare, warn_of
@@ -83,6 +84,8 @@ class TableMap(TableModel):
     outlier_limit_ : OutlierLimit
     target_ : Target or None
         With its held-out `score` and the `baseline`.
+    fcs_options_ : dict
+        The `compensate` and `arcsinh` with which the command line read the training file, and reads new ones.
 
     Examples
     --------
@@ -93,7 +96,7 @@ class TableMap(TableModel):
 
     _stored: ClassVar[tuple[str, ...]] = (
         *("schema_", "encoder_", "som_", "unit_clusters_", "quality_", "structure_", "outlier_limit_", "target_"),
-        *("_library", "_shareable_profiles"),
+        *("fcs_options_", "_library", "_shareable_profiles"),
     )
 
     def __init__(
@@ -256,6 +259,7 @@ class TableMap(TableModel):
         typed, notes = schema.parse(cells)
         self.schema_, self.encoder_ = schema, Encoder.fit(typed, schema, self.scale, self.weights)
         self._library, self.n_features_in_ = library_of(X), cells.width
+        self.fcs_options_: dict[str, Any] = {}
         vars(self).pop("feature_names_in_", None)
         if not is_bare(X):
             self.feature_names_in_ = np.array(cells.columns, dtype=object)
@@ -283,19 +287,21 @@ class TableMap(TableModel):
         self.labels_ = self._clusters_of(units)
         seed = draw_seed(self.random_state)
         stability = measure_stability(table.matrix, self.labels_, self._refit, metric=self.som_.metric, seed=seed)
-        self.structure_ = ClusterStructure(int(self.unit_clusters_.max()) + 1, ways.n_groups, *stability)
+        count = int(self.unit_clusters_.max()) + 1
+        self.structure_ = ClusterStructure(count, ways.n_groups, ways.is_overlapping(count), *stability)
 
-    def _refit(self, rows: NDArray) -> NDArray[np.float64]:
+    def _refit(self, rows: NDArray, seed: int) -> NDArray[np.float64]:
         """Prototypes from a sample. A large map is clustered in groups of units, so a small one can stand in."""
         som = SOM(metric=self.som_.metric)
         if len(self.unit_clusters_) <= MAX_NODES:
             som = clone(self.som_).set_params(shape=self.som_.lattice_.shape)
-        local = {"device": "cpu", "checkpoint": None, "verbose": False, "random_state": draw_seed(self.random_state)}
-        return som.set_params(**{k: v for k, v in local.items() if hasattr(som, k)}).fit(rows).prototypes_
+        som.set_params(device="cpu", checkpoint=None, verbose=False, n_jobs=self.n_jobs, random_state=seed)
+        with warnings.catch_warnings(action="ignore", category=KohonetWarning):
+            return som.fit(rows).prototypes_
 
     def _describe(self, placed: Placement) -> None:
-        self._full_profiles = self._profile_table(placed, min_rows=1)
-        self._shareable_profiles = self._profile_table(placed, MIN_ROWS)
+        profiles = self._profiled(placed)
+        self._full_profiles, self._shareable_profiles = profiles.table(), profiles.censored(MIN_ROWS).table()
 
     def _check_loaded(self) -> None:
         kinds = {"schema_": Schema, "encoder_": Encoder, "som_": SOM, "quality_": MapQuality, "target_": Target | None}
@@ -313,6 +319,8 @@ class TableMap(TableModel):
         per_unit = [clusters, self.outlier_limit_.anchors, *([self.target_.layer.values[:, 0]] if self.target_ else [])]
         if any(values.shape != (n_units,) for values in per_unit):
             raise ValueError("the analysis does not match the map")
+        if not set(self.fcs_options_) <= {"compensate", "arcsinh"}:
+            raise ValueError("the FCS options are unknown")
         profiles = pl.DataFrame(self._shareable_profiles)
         if profiles.height != self.n_clusters_ or not {"size", "share", "description"} <= set(profiles.columns):
             raise ValueError("the profiles do not match the clusters")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from kohonet.analysis.clusters import MapClusters
 from kohonet.analysis.filling import filled_cells, likeliest_named
 from kohonet.analysis.outliers import OutlierLimit, blame_shares, blamed_names
 from kohonet.analysis.placement import EncodedTable, Placement
-from kohonet.analysis.profiles import profile_typed
+from kohonet.analysis.profiles import Profiles, profile_typed
 from kohonet.analysis.target import Target
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
 from kohonet.errors import DataError, KohonetWarning
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 class TableModel(ClusterMixin, BaseEstimator):
     """The base of TableMap. Each method that takes a table also takes the `Placement` that `place` made of it."""
 
+    device: str
+    n_jobs: int | None
     schema_: Schema
     encoder_: Encoder
     som_: SOM
@@ -79,7 +82,7 @@ class TableModel(ClusterMixin, BaseEstimator):
         if X is None:
             table, library = getattr(self, "_full_profiles", self._shareable_profiles), self._library
         else:
-            table, library = self._profile_table(self._place_aloud(X), min_rows=1), library_of(X)
+            table, library = self._profiled(self._place_aloud(X)).table(), library_of(X)
         return to_library(pl.DataFrame(table), library)
 
     def impute(self, X: Any, n_neighbors: int = 5) -> Any:
@@ -133,7 +136,7 @@ class TableModel(ClusterMixin, BaseEstimator):
             return replace(X, clusters=self._clusters_of(X.units))
         table = self.encode(X)
         none = Nearest(np.empty((0, 1), np.int32), np.empty((0, 1)))
-        placed = self._placed(table, self.som_.nearest(table.matrix) if len(table) else none)
+        placed = self._placed(table, self._som_here().nearest(table.matrix) if len(table) else none)
         drift = self.outlier_limit_.drift(placed.outlier_scores)
         return replace(placed, notes=(*placed.notes, drift)) if drift else placed
 
@@ -151,6 +154,12 @@ class TableModel(ClusterMixin, BaseEstimator):
             return blamed
         shares = blame_shares(placed.matrix[rows], som.prototypes_[placed.anchors[rows]], slices, som.metric)
         return blamed.scatter(rows, blamed_names(shares, list(slices)))
+
+    def _som_here(self) -> SOM:
+        """The map, on the device and threads that this model has now. They may have been set since it was fitted."""
+        som = copy(self.som_)
+        som.device, som.n_jobs = self.device, self.n_jobs
+        return som
 
     def _named(self, X: Any) -> pl.DataFrame:
         """The table in polars. Columns go by position if either it or the training table came without names."""
@@ -187,9 +196,9 @@ class TableModel(ClusterMixin, BaseEstimator):
             warn_of(placed.notes)
         return placed
 
-    def _profile_table(self, placed: Placement, min_rows: int) -> dict[str, list[Any]]:
+    def _profiled(self, placed: Placement) -> Profiles:
         columns = [self.schema_[name] for name in placed.typed.columns]
-        return profile_typed(placed.typed, columns, placed.clusters, self.n_clusters_, min_rows).table()
+        return profile_typed(placed.typed, columns, placed.clusters, self.n_clusters_, min_rows=1)
 
     def _added_columns(self, placed: Placement) -> dict[str, Any]:
         shape, units = self.som_.lattice_.shape, placed.units

@@ -1,0 +1,164 @@
+"""The ways to cut a graph into each number of parts, how good each is, and which to take by default."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohonet.analysis.graph import Graph
+from kohonet.analysis.grouping import Labels
+from kohonet.analysis.spectral import Spectrum
+
+MAX_SEGMENTS = 10
+ALWAYS_TRIED = 12  # counts up to here; above, only those that the spectrum hints at
+MAX_GROUPS = 64
+MIN_GROUP_ROWS = 5
+GAP = 0.45  # a leak below this marks a gap
+THIN = 0.8  # and one below this, a border with clearly fewer rows than an arbitrary one
+DOUBT = 2.5  # standard errors by which a gap must be sure, unless the spectrum leaps there
+HINT, LEAP = 1.5, 4  # ratios of one eigenvalue to the one before
+DOMINANT = 0.6  # a cluster with more than this share of the rows says little, unless it stands well apart
+WELL_APART = 0.3  # silhouette
+REMOTE, REMOTE_IF_SHARP = 0.55, 0.72  # silhouettes that chance does not give
+THICK = 1.75  # rows
+SLACK = 0.25  # the share of the best silhouette that a finer cut along dips may lose
+SHARP = 0.05  # with less of the variance within nodes, the graph shows shapes, which a silhouette cannot judge
+
+
+class Cut(NamedTuple):
+    """One way to cut the graph.
+
+    Attributes
+    ----------
+    labels, sizes : ndarray
+        Each node's part, and each part's rows.
+    silhouette : float
+    leak, sure_leak : float
+        The strength of the strongest border, against that of a cut through the thinner of the two parts it divides.
+        An arbitrary border gives 1 or more, whatever the shape or dimension; one in a gap gives about 0. The sure
+        leak has a margin for chance.
+    jump : float
+        The ratio of the first eigenvalue that the cut leaves out to the last that it uses.
+    solid : bool
+        Whether every part is thick or remote. A thin string of rows falls apart by chance.
+    """
+
+    labels: Labels
+    sizes: NDArray[np.float64]
+    silhouette: float
+    leak: float
+    sure_leak: float
+    jump: float
+    solid: bool
+
+    @property
+    def n_parts(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def in_gaps(self) -> bool:
+        return self.sure_leak < GAP
+
+    def in_dips(self, sure: bool = False) -> bool:
+        """Whether the rows thin out at every border. The higher the spectrum jumps, the less they need to."""
+        return (self.sure_leak if sure else self.leak) < GAP * self.jump**0.5
+
+    @property
+    def informative(self) -> bool:
+        return self.silhouette >= WELL_APART or self.sizes.max() <= DOMINANT * self.sizes.sum()
+
+    @property
+    def merit(self) -> float:
+        """Compact clusters are good, and so are borders that few rows lie on."""
+        return self.silhouette / max(self.leak, GAP) ** (1 / 3)
+
+
+class Cuts:
+    """The cuts of one graph, each made when it is first asked for."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.min_rows = min(MIN_GROUP_ROWS, max(graph.sizes.sum() / 10, 2))
+        self._made: dict[int, Cut | None] = {}
+
+    def into(self, n_parts: int) -> Cut | None:
+        if n_parts not in self._made:
+            labels = self._spectrum.cut(n_parts) if n_parts <= len(self._spectrum.rates) else None
+            self._made[n_parts] = None if labels is None else self._judged(labels)
+        return self._made[n_parts]
+
+    @cached_property
+    def groups(self) -> Cut | None:
+        """The finest cut whose borders all lie in gaps."""
+        return next((cut for cut in reversed(self._tried) if cut.in_gaps and cut.solid), None)
+
+    @cached_property
+    def best(self) -> Cut | None:
+        """The natural groups; if they say little, a finer cut along dips; and failing that, segments."""
+        groups = self.groups or next((cut for cut in reversed(self._tried) if cut.in_gaps), None)
+        most = min(len(self.graph) // 2, round((self.graph.sizes.sum() / 2) ** 0.5))
+        finer = [cut for cut in self._tried if (groups.n_parts if groups else 1) < cut.n_parts <= most]
+        if groups and (groups.informative or self.is_final(groups)):
+            dips = [groups, *(cut for cut in finer if cut.in_dips(sure=True) and cut.solid)]
+        else:
+            dips = [cut for cut in finer if cut.in_dips() and cut.informative]
+        if dips:
+            top = max(cut.silhouette for cut in dips)
+            return [cut for cut in dips if cut.silhouette >= top - SLACK * abs(top)][-1]
+        return self._segments([cut for cut in finer if cut.n_parts <= MAX_SEGMENTS]) or groups
+
+    def is_final(self, cut: Cut) -> bool:
+        """Whether its parts are groups that stand well apart, so that no wide cloud is left to divide."""
+        return cut.in_dips() and (cut.silhouette >= WELL_APART or self.graph.unexplained < SHARP)
+
+    def thin_refinement(self, coarse: Cut, n_parts: int) -> Cut:
+        """The finest cut with thin borders that has at most so many parts, and leaves one for each small island."""
+        island_sizes = np.bincount(self.graph.islands, self.graph.sizes)
+        room = n_parts - int(np.count_nonzero((island_sizes >= 3) & (island_sizes < self.min_rows)))
+        thin = [cut for cut in self._tried if coarse.n_parts < cut.n_parts <= room and cut.leak < THIN]
+        return thin[-1] if thin else coarse
+
+    def _segments(self, cuts: list[Cut]) -> Cut | None:
+        """The coarsest that is about as good as any. Two halves say too little, unless something speaks for them."""
+        fit = [cut for cut in cuts if cut.informative]
+        fit = [cut for cut in fit if cut.n_parts > 2 or cut.silhouette >= WELL_APART or cut.jump >= HINT] or fit or cuts
+        top = max((cut.merit for cut in fit), default=0)
+        return next((cut for cut in fit if cut.merit >= top - 0.05 * abs(top)), None)
+
+    @cached_property
+    def _tried(self) -> list[Cut]:
+        """By rising count, and without those that have a tiny part."""
+        jumps = self._spectrum.jumps[:-1]
+        counts = np.arange(len(jumps))
+        hinted = (jumps >= HINT) & (counts <= len(self.graph) / 2)
+        cuts = map(self.into, counts[(counts > 1) & ((counts <= ALWAYS_TRIED) | hinted)].tolist())
+        return [cut for cut in cuts if cut and cut.sizes.min() >= self.min_rows]
+
+    @cached_property
+    def _core(self) -> NDArray[np.bool_]:
+        """The nodes that are not strays: islands with too few rows to be a group."""
+        island_sizes = np.bincount(self.graph.islands, self.graph.sizes)[self.graph.islands]
+        core = island_sizes >= self.min_rows
+        return core if self.graph.sizes[core].sum() >= 0.8 * self.graph.sizes.sum() else np.ones_like(core)
+
+    @cached_property
+    def _spectrum(self) -> Spectrum:
+        graph, core = self.graph, np.ix_(self._core, self._core)
+        sizes, gaps = graph.sizes[self._core], graph.squared_gaps[core]
+        # Faint links by distance alone say which islands to join when few clusters are wanted.
+        faint = 1e-5 * np.outer(sizes, sizes) / sizes.sum() / np.square(np.square(1 + gaps / (gaps.mean() or 1)))
+        return Spectrum(graph.near_links[core] + faint, sizes, MAX_GROUPS + 1)
+
+    def _judged(self, core_labels: Labels) -> Cut:
+        graph, spectrum = self.graph, self._spectrum
+        labels = graph.spread(core_labels, self._core)
+        sizes = np.bincount(labels, graph.sizes)
+        silhouettes = graph.silhouettes(labels, rivals=sizes >= 0.03 * sizes.max())
+        borders, thicknesses = spectrum.borders(core_labels)
+        thinner, jump = np.minimum(thicknesses, thicknesses[:, None]), spectrum.jumps[len(sizes)]
+        doubt = 0 if jump >= LEAP else DOUBT * np.sqrt(graph.grain * borders)
+        leak, sure_leak = (borders / thinner).max(), ((borders + doubt) / thinner).max()
+        remote = silhouettes >= (REMOTE_IF_SHARP if graph.unexplained < SHARP else REMOTE)
+        solid = bool(np.all(remote | (thicknesses >= THICK)))
+        return Cut(labels, sizes, silhouettes @ sizes / sizes.sum(), leak, sure_leak, jump, solid)
