@@ -77,9 +77,8 @@ def _of_classes(model: Any) -> Classifier:
 def _of_table_map(model: Any) -> Classifier:
     som, encoder = model.som_, model.encoder_
     clusters = np.append(model.unit_clusters_, -1).astype(np.int64)
-    return Classifier(
-        som.prototypes_, som.metric, "cluster", clusters, encoder.factors, encoder.centers, encoder.cofactors
-    )
+    scales = np.array([encoder.factors, encoder.centers, encoder.cofactors], np.float64)
+    return Classifier(som.prototypes_, som.metric, "cluster", clusters, *scales)
 
 
 def _portable(labels: NDArray[Any]) -> NDArray[Any]:

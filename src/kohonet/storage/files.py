@@ -3,12 +3,17 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 PathLike = str | os.PathLike[str]
+
+_unfinished: list[Callable[[], None]] = []  # what would undo each write in progress
+_finishing = threading.Lock()
 
 
 @contextmanager
@@ -30,22 +35,43 @@ def replacing_all(paths: Sequence[PathLike]) -> Iterator[list[Path]]:
                 os.fsync(file.fileno())
             if path.exists():
                 shutil.copymode(path, draft)
-        for draft, path in moves.items():
-            draft.replace(path)
+        with _finishing:
+            for draft, path in moves.items():
+                draft.replace(path)
 
 
 @contextmanager
 def making_folder(folder: Path) -> Iterator[None]:
     """Make a folder and its parents. Those that are new go away again if the block fails."""
     new = [path for path in (folder, *folder.parents) if not path.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
+    with _undone_on_failure(partial(_remove_empty, new)):
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+
+
+def discard_unfinished() -> None:
+    """Remove every thread's drafts, and let no write finish from now on. For a process that is about to end at once."""
+    _finishing.acquire()
+    for undo in _unfinished[::-1]:
+        undo()
+
+
+@contextmanager
+def _undone_on_failure(undo: Callable[[], None]) -> Iterator[None]:
+    _unfinished.append(undo)
     try:
         yield
     except BaseException:
-        for path in new:
-            with suppress(OSError):
-                path.rmdir()
+        undo()
         raise
+    finally:
+        _unfinished.remove(undo)
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 @contextmanager
@@ -56,8 +82,8 @@ def _draft_for(path: Path) -> Iterator[Path]:
         yield path
         return
     try:
-        folder = TemporaryDirectory(prefix=".kohonet-", dir=path.resolve().parent)
+        folder = TemporaryDirectory(prefix=".kohonet-", dir=path.resolve().parent, ignore_cleanup_errors=True)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
-    with folder:
+    with folder, _undone_on_failure(folder.cleanup):
         yield Path(folder.name, path.name)

@@ -1,0 +1,60 @@
+"""Where results go. All is checked before the work starts, and nothing is replaced until all is written."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from kohonet.checks import require
+from kohonet.errors import KohonetError, ParameterError
+from kohonet.storage.files import making_folder, replacing_all
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Files to be written in one folder. Unless `force` is set, none may exist."""
+
+    paths: Sequence[Path]
+    force: bool = False
+    inputs: Collection[Path] = ()  # which are never replaced
+
+    def __post_init__(self) -> None:
+        self._check()
+        if any(path.suffix.lower() == ".xlsx" for path in self.paths):
+            require("xlsxwriter", "xlsx")
+
+    @property
+    def folder(self) -> Path:
+        return self.paths[0].parent
+
+    @contextmanager
+    def writing(self) -> Iterator[list[Path]]:
+        """A draft for each path. They take their places together if the block succeeds."""
+        try:
+            with making_folder(self.folder), replacing_all(self.paths) as drafts:
+                yield drafts
+                self._check()  # another run may have finished meanwhile
+        except BrokenPipeError:
+            raise
+        except (OSError, pl.exceptions.ComputeError) as error:
+            place = self.paths[0] if len(self.paths) == 1 else f"the results in {self.folder}"
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+            raise KohonetError(f"Cannot write {place}: {cause}. Nothing was changed.") from error
+
+    def _check(self) -> None:
+        for path in self.paths:
+            home = next(folder for folder in (*path.parents, *path.absolute().parents) if folder.exists())
+            if not home.is_dir():
+                raise ParameterError(f"Cannot write in {home}: it is a file, not a folder. Choose another with -o.")
+            if path.is_dir():
+                raise ParameterError(f"Cannot write {path}: it is a folder. Name a file.")
+            if path.is_file() and any(each.exists() and path.samefile(each) for each in self.inputs):
+                raise ParameterError(f"{path} is both an input and the result. Choose another name with -o.")
+            if path.is_file() and not self.force:
+                raise ParameterError(f"{path} already exists. Add --force to replace it, or choose another with -o.")
+            is_device = path.exists() and not path.is_file()
+            if not is_device and not os.access(home, os.W_OK | os.X_OK):
+                raise ParameterError(f"Cannot write in {home}: permission denied. Choose another place with -o.")
