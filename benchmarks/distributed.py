@@ -18,7 +18,8 @@ from benchmarks.harness import best_time, machine, publish, table
 from benchmarks.workloads import cells
 from kohonet import SOM
 from kohonet.training.cluster import local_cluster
-from kohonet.training.dask_source import FAN_IN, DaskSource
+from kohonet.training.dask_graphs import FAN_IN
+from kohonet.training.dask_source import DaskSource
 from kohonet.training.sampling import POOL_BYTES
 
 N_ROWS, N_COLUMNS, PARTITION_ROWS, N_WORKERS = 10_000_000, 32, 1_000_000, 2

@@ -19,7 +19,8 @@ from sklearn.base import clone
 from kohonet import SOM, VectorQuantizer, load, save
 from kohonet.errors import DataError, ParameterError
 from kohonet.training import cluster
-from kohonet.training.dask_source import FAN_IN, DaskSource
+from kohonet.training.dask_graphs import FAN_IN
+from kohonet.training.dask_source import DaskSource
 
 UNEVEN = (0, 1, 5000, 0, 17, 3000, 982, 500, 500, 500, 500, 500, 500, 0)
 NAMES = list("abcde")

@@ -2,36 +2,42 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial, reduce
-from operator import add, getitem, methodcaller
-from typing import Any, Self
-from uuid import uuid4
+from functools import partial
+from operator import attrgetter, methodcaller
+from typing import Any, NamedTuple, Self
 
 import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
-from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import DataNode, Task, TaskRef
 from numpy.typing import NDArray
 
 from kohonet.errors import DataError
+from kohonet.training.dask_graphs import Graph
 from kohonet.training.rows import check_weights
 from kohonet.training.sources import Answer, Hints, Source, StreamSource, source_of
 from kohonet.training.totals import Totals
 
-FAN_IN = 8  # answers that one task of the tree adds
+
+class Reply(NamedTuple):
+    """What a pass leaves of one partition. Only the answer is sent on."""
+
+    answer: Any
+    hints: Hints | None = None
 
 
 class DaskSource(StreamSource):
-    """Rows in partitions, on whichever scheduler is active. The tree is fixed, so the sums do not depend on timing.
+    """Rows in partitions, on whichever scheduler is active.
 
     A partition is a matrix, a frame, or a function that yields blocks of rows. `n_jobs` is the threads of each task.
     """
 
     def __init__(self, partitions: Sequence[Delayed], n_features: int, lengths: Sequence[int] | None = None) -> None:
-        self.partitions = partitions
-        self.lengths = tuple(dask.compute(*map(dask.delayed(_count), partitions)) if lengths is None else lengths)
+        if lengths is None:
+            graph = Graph(partitions)
+            graph.sum([graph.task("count", _count, partition) for partition in partitions], "lengths")
+            lengths = graph.persist("lengths")[0].compute()
+        self.partitions, self.lengths = partitions, tuple(lengths)
         self.shape = (sum(self.lengths), n_features)
         if 0 in self.shape:
             raise DataError(f"X must have at least one row and one column; got shape {self.shape}.")
@@ -58,41 +64,32 @@ class DaskSource(StreamSource):
         return cls([dask.delayed(stream, traverse=False) for stream in streams], n_features, lengths)
 
     def totals(self, prototypes: NDArray[np.float64], metric: str) -> Totals:
-        if self._collection is None:  # streams keep nothing for each row
-            return super().totals(prototypes, metric)
         # Hints are results of tasks rather than state, so a pass gives the same bits on whichever worker it runs.
-        totals, *hints = dask.persist(*self._plan(methodcaller("totals", prototypes, metric)))
-        self.hints = Hints(prototypes, dict(zip(np.flatnonzero(self.lengths).tolist(), hints, strict=True)))
-        return totals.compute()
+        totals, replies = self._pass(methodcaller("totals", prototypes, metric))
+        if self._collection is not None:  # streams keep nothing for each row
+            self.hints = Hints(prototypes, replies)
+        return totals
 
     def fold(self, question: Callable[[Source], Answer]) -> Answer:
-        return self._plan(question)[0].compute()
+        return self._pass(question)[0]
 
     def labels(self, prototypes: NDArray[np.float64], metric: str) -> Any:
         if self._collection is None:
             return None
         return lazy_winners(self._collection, prototypes, metric, self.n_jobs, self.device)
 
-    def _plan(self, question: Callable[[Source], Answer]) -> list[Delayed]:
-        """The sum of the partitions' answers, followed by the hints that each is left with."""
-        name = uuid4().hex
-        shared = DataNode(f"question-{name}", question)  # it holds the prototypes, so each worker gets it once
-        old_hints, starts = self.hints.winners if self.hints else {}, np.cumsum([0, *self.lengths]).tolist()
-        searches = []
-        for index in np.flatnonzero(self.lengths).tolist():
-            ask = partial(_ask, (self.lengths[index], self.shape[1]), starts[index], self.n_jobs or 1, self.device)
-            inputs = self.partitions[index], self._weights.get(index), old_hints.get(index)
-            references = [None if each is None else TaskRef(each.key) for each in inputs]
-            searches.append(Task((f"search-{name}", index), ask, shared.ref(), *references))
-        answers, hints = (
-            [Task((f"{part}-{name}", index), getitem, search.ref(), place) for index, search in enumerate(searches)]
-            for place, part in enumerate(("answer", "hints"))
-        )
-        tree = _tree(f"add-{name}", answers)
-        layer = {task.key: task for task in (shared, *searches, *hints, *tree)}
-        needed = [*self.partitions, *self._weights.values(), *old_hints.values()]
-        graph = HighLevelGraph.from_collections(name, layer, needed)
-        return [Delayed(task.key, graph, layer=name) for task in (tree[-1], *hints)]
+    def _pass(self, question: Callable[[Source], Answer]) -> tuple[Answer, dict[int, Delayed]]:
+        """The whole answer and, still on the workers, the reply of each partition that has rows."""
+        last, starts = self.hints.winners if self.hints else {}, np.cumsum([0, *self.lengths]).tolist()
+        graph = Graph([*self.partitions, *self._weights.values(), *last.values()])
+        shared, filled, answers = graph.share(question), np.flatnonzero(self.lengths).tolist(), []
+        for i in filled:
+            ask = partial(_ask, (self.lengths[i], self.shape[1]), starts[i], self.n_jobs or 1, self.device)
+            reply = graph.task("search", ask, shared, self.partitions[i], self._weights.get(i), last.get(i))
+            answers.append(graph.task("answer", attrgetter("answer"), reply))
+        graph.sum(answers, "search")
+        *replies, whole = graph.persist("search")
+        return whole.compute(), dict(zip(filled, replies, strict=True))
 
 
 def lazy_winners(X: Any, prototypes: NDArray[np.float64], metric: str, n_jobs: int | None, device: str) -> Any:
@@ -110,8 +107,8 @@ def whole_rows(X: Any) -> Any:
     return X.rechunk({1: -1}) if isinstance(X, da.Array) else X
 
 
-def _count(partition: Any) -> int:
-    return sum(block.shape[0] for block in partition()) if callable(partition) else partition.shape[0]
+def _count(partition: Any) -> list[int]:
+    return [sum(block.shape[0] for block in partition()) if callable(partition) else partition.shape[0]]
 
 
 def _ask(
@@ -122,31 +119,17 @@ def _ask(
     question: Callable[[Source], Answer],
     partition: Any,
     weights: NDArray[np.float64] | None,
-    hints: Hints | None,
-) -> tuple[Answer, Hints | None]:
+    last: Reply | None,
+) -> Reply:
     if callable(partition):
         stream = StreamSource(partition, *shape, n_jobs)
         stream.first_row, stream.device = first_row, device
-        return stream.fold(question), None
+        return Reply(stream.fold(question))
     if partition.shape != shape:
         raise DataError(f"A partition has shape {partition.shape}, not {shape}. Did the data change during training?")
     source = source_of(partition, None, n_jobs, first_row, device)
-    source.weights, source.hints = weights, hints
-    return question(source), source.hints
-
-
-def _tree(name: str, leaves: list[Task]) -> list[Task]:
-    """The leaves, and tasks that add them up. The last gives the whole sum."""
-    tasks, level = list(leaves), leaves
-    while len(level) > 1:
-        groups = [[task.ref() for task in level[start : start + FAN_IN]] for start in range(0, len(level), FAN_IN)]
-        level = [Task((name, index), _add, *group) for index, group in enumerate(groups, len(tasks))]
-        tasks += level
-    return tasks
-
-
-def _add(*answers: Answer) -> Answer:
-    return reduce(add, answers)
+    source.weights, source.hints = weights, last.hints if last else None
+    return Reply(question(source), source.hints)
 
 
 def _winners(block: Any, prototypes: NDArray[np.float64], metric: str, n_jobs: int | None, device: str) -> NDArray:
