@@ -15,7 +15,9 @@ def test_each_unit_answers_with_its_cells_mean(rng):
     model = SOMRegressor((3, 3), smoothing=0, random_state=0).fit(X, y)
     units = model.som_.predict(X)
     np.testing.assert_allclose(model.predict(X), [y[units == unit].mean(axis=0) for unit in units])
-    np.testing.assert_array_equal(model.som_.prototypes_, SOM((3, 3), random_state=0).fit(X).prototypes_)
+    np.testing.assert_array_equal(
+        model.som_.prototypes_, SOM((3, 3), sigma=("auto", 0.3), random_state=0).fit(X).prototypes_
+    )
 
 
 def test_probabilities_are_the_shares_of_the_classes(rng):

@@ -104,7 +104,6 @@ def test_rows_that_lie_on_rival_prototypes_give_finite_results():
         ({"relevance": "local"}, "relevance"),
         ({"activation": "relu"}, "activation"),
         ({"relevance": "matrix", "n_components": 3}, "at most the number of columns"),
-        ({"n_components": 1}, "n_components needs relevance='matrix'"),
         ({"init": ([[0, 0]], ["a"])}, "no prototype of class 'b'"),
     ],
 )

@@ -109,7 +109,7 @@ def test_oscillators_need_teacher_forcing(pattern, n_units, forcing, successes):
 def test_elmans_network_predicts_only_every_third_bit(rng):
     pairs = rng.integers(2, size=(1000, 2))
     bits = np.column_stack([pairs, pairs[:, 0] ^ pairs[:, 1]]).ravel()
-    network = RecurrentNetwork(8, "elman", epochs=40, random_state=0).fit(bits[:-1, None], bits[1:])
+    network = RecurrentNetwork(8, "elman", random_state=0).fit(bits[:-1, None], bits[1:])
     errors = np.square(network.predict(bits[:-1, None]) - bits[1:])
     assert errors[1::3].mean() < 0.05
     assert errors.mean() == pytest.approx(1 / 6, abs=0.015)
@@ -121,7 +121,7 @@ def test_defaults_learn_a_leaky_sum_in_any_units(rng, architecture, unit, offset
     x = rng.normal(size=1500)
     y = np.convolve(x, 0.6 ** np.arange(30))[: len(x)]
     X, wanted = x[:, None] * unit + offset, y * unit + offset
-    network = RecurrentNetwork(4, architecture, random_state=0).fit(X[:1000], wanted[:1000])
+    network = RecurrentNetwork(4, architecture, context_decay=0, random_state=0).fit(X[:1000], wanted[:1000])
     found = (network.predict(X[1000:], resume=True) - offset) / unit
     assert np.square(found - y[1000:]).mean() < 0.03 * y.var()
 

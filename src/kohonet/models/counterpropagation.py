@@ -17,6 +17,8 @@ from kohonet.models.supervision import all_or_nothing, check_classes, read_label
 from kohonet.training.output_layer import OutputLayer, Outstar
 from kohonet.training.rows import Rows
 
+LAST_SIGMA = 0.3  # below a map's usual: units that sit among their own rows predict better than smooth ones
+
 
 class CounterPropagation(BaseEstimator):
     """The base of SOMClassifier and SOMRegressor."""
@@ -66,6 +68,8 @@ class CounterPropagation(BaseEstimator):
         if not is_auto(self.smoothing):
             check_number("smoothing", self.smoothing)
         settings = {name: getattr(self, name) for name in inspect.signature(SOM).parameters if hasattr(self, name)}
+        if is_auto(self.sigma) and (self.algorithm, self.neighborhood) == ("batch", "gaussian"):
+            settings["sigma"] = ("auto", LAST_SIGMA)
         self.som_ = SOM(**settings).fit(rows)
         return Outstar(self.som_.prototypes_, self.som_.labels_, self.metric, self.smoothing)
 
@@ -100,7 +104,7 @@ class SOMClassifier(ClassifierMixin, CounterPropagation):
         A value of y, such as -1, that marks a row without a label. None and NaN always do.
     topology, periodic, algorithm, neighborhood, sigma, learning_rate, epochs, steps_per_epoch, subsample, init, \
     metric, shuffle, n_jobs, random_state
-        As for `SOM`.
+        As for `SOM`, but the default Gaussian narrows further, to a sigma of 0.3.
 
     Attributes
     ----------

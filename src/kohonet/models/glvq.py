@@ -21,7 +21,6 @@ from kohonet.training.threads import serial_blas
 
 MAX_AUTO_COMPONENTS = 100
 AXES_SAMPLE = 2000
-STEEPNESS = {"identity": 1.0, "sigmoid": 12.0, "swish": 3.0}
 
 
 class GLVQ(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LabelledPrototypes):
@@ -38,11 +37,12 @@ class GLVQ(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LabelledPrototypes
         None is the Euclidean distance on the columns as they are. "diagonal" learns a weight for each column (GRLVQ),
         and "matrix" a linear projection (GMLVQ). Both start from standardised columns.
     n_components : int, optional
-        The rank of the matrix: by default the number of columns, up to 100.
+        "matrix" only: its rank, by default the number of columns, up to 100.
     activation : {"swish", "sigmoid", "identity"}
         f(mu): mu s(mu), s(mu) or mu, where s(mu) = 1 / (1 + exp(-steepness mu)).
     steepness : "auto" or float
-        "auto" is 3 for swish and 12 for the sigmoid. The higher it is, the more only rows near a border count.
+        The higher it is, the more only rows near a border count. "auto" is 12 for the sigmoid and 4 for swish, or 2
+        if relevances are learned.
     max_iter : int
     tol : float
         L-BFGS stops when an iteration lowers the cost by less than this.
@@ -111,8 +111,6 @@ class GLVQ(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LabelledPrototypes
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Start the prototypes, and move them and the metric to a minimum of the cost."""
         relevance = check_choice("relevance", self.relevance, (None, "diagonal", "matrix"))
-        if relevance != "matrix" and self.n_components is not None:
-            raise ParameterError("n_components needs relevance='matrix', whose rank it is.")
         limits = check_count("max_iter", self.max_iter), check_number("tol", self.tol)
         activation = self._activation()
         with all_or_nothing(self):
@@ -141,7 +139,9 @@ class GLVQ(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LabelledPrototypes
 
     def _activation(self) -> tuple[int, float]:
         name = check_choice("activation", self.activation, ACTIVATIONS)
-        given = STEEPNESS[name] if is_auto(self.steepness) else self.steepness
+        # Swish rewards no margin beyond 1.28 / steepness, so a steep one would leave useless columns some weight.
+        usual = 12 if name == "sigmoid" else 2 if self.relevance else 4
+        given = usual if is_auto(self.steepness) else self.steepness
         return ACTIVATIONS[name], check_number("steepness", given, above=True)
 
     def _first_projection(self, objective: Objective) -> NDArray[np.float64]:

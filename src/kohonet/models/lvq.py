@@ -17,7 +17,7 @@ from kohonet.training.lvq import class_starts, train_lvq
 from kohonet.training.rows import Rows
 from kohonet.training.sampling import draw_seed
 
-STEPS_PER_PROTOTYPE = 300
+STEPS_PER_PROTOTYPE, OLVQ_STEPS_PER_PROTOTYPE = 300, 40
 STREAM_EPOCH = 10_000
 FIT_RATE = Linear(0.1, 0.0)
 STREAM_RATE = Linear(0.05, 0.005)
@@ -40,7 +40,7 @@ class LVQ(LabelledPrototypes):
     learning_rate : "auto", float, (start, end), list or schedule
         "auto" falls linearly from 0.1 to 0. For OLVQ1 it is the first and highest rate, 0.3 by default.
     epochs : "auto" or int
-        "auto" makes at least 300 steps for each prototype, or is one epoch if `steps_per_epoch` is given.
+        "auto" makes at least 300 steps for each prototype (40 for OLVQ1), or is one epoch of `steps_per_epoch`.
     steps_per_epoch : int, optional
         Steps in an epoch, cycling through the rows. One pass by default.
     window : float
@@ -108,7 +108,7 @@ class LVQ(LabelledPrototypes):
             rows = read_rows(self, X, reset=True, gaps=True)
             self.classes_, codes = read_complete_labels(y, len(rows))
             rng = self._begin(rows, codes)
-            enough = STEPS_PER_PROTOTYPE * len(self.prototypes_)
+            enough = (OLVQ_STEPS_PER_PROTOTYPE if self.rule == "olvq1" else STEPS_PER_PROTOTYPE) * len(self.prototypes_)
             epochs, self._planned_steps = self._count_steps(len(rows), enough)
             schedule = self._schedule(FIT_RATE, epochs)
             self._learn(rows, codes, self._planned_steps, schedule, rng if self.shuffle else None)

@@ -20,9 +20,10 @@ from kohonet.training.recurrent import ARCHITECTURES, RecurrentState
 from kohonet.training.rows import Rows
 from kohonet.training.sampling import draw_seed
 
-AUTO_STEPS = 40_000
-FIT_RATE = Linear(0.04, 0.001)
-STREAM_RATE = Constant(0.02)
+FEWEST_STEPS, AUTO_STEPS, AUTO_WORK = 20_000, 100_000, 10**10
+MOST_EPOCHS = 3000
+FIT_RATE = Linear(0.02, 0.0005)
+STREAM_RATE = Constant(0.01)
 
 
 class RecurrentNetwork(RegressorMixin, BaseEstimator):
@@ -42,7 +43,8 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
         "auto" scales inputs and targets by their ranges and takes Adam's steps. Anything else gives the textbook
         rule: plain gradient descent on the inputs as they are.
     epochs : "auto" or int, default="auto"
-        How often `fit` runs through the sequence, each time from rest. "auto" makes at least 40,000 steps.
+        How often `fit` runs through the sequence, each time from rest. "auto" makes 100,000 steps, or as few as
+        20,000 in a large network, in at most 3,000 epochs.
     teacher_forcing : bool, default=False
         Feed back the targets in place of the outputs while learning. An Elman network feeds back no outputs.
     context_decay : float, default=0.5
@@ -113,7 +115,7 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
     def partial_fit(self, X: ArrayLike, y: ArrayLike, *, restart: bool = False) -> Self:
         """Learn from the next steps of a stream. With `restart`, they begin a new sequence, from rest.
 
-        How a stream is cut into calls does not change the result. A schedule runs over 40,000 steps.
+        How a stream is cut into calls does not change the result. A schedule runs over 100,000 steps.
         """
         with all_or_nothing(self):
             if hasattr(self, "_state"):
@@ -210,7 +212,8 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
 
     def _epochs(self, n_rows: int) -> int:
         if is_auto(self.epochs):
-            return listed_epochs(self.learning_rate) or math.ceil(AUTO_STEPS / n_rows)
+            enough = np.clip(AUTO_WORK // self._state.step_work, FEWEST_STEPS, AUTO_STEPS)
+            return listed_epochs(self.learning_rate) or min(math.ceil(enough / n_rows), MOST_EPOCHS)
         return check_count("epochs", self.epochs)
 
     def _schedule(self, automatic: Schedule, epochs: int | None) -> Schedule:
@@ -241,5 +244,5 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = tags.input_tags.sparse = True
         return tags

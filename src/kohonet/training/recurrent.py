@@ -71,6 +71,11 @@ class RecurrentState:
         return Wiring(self.architecture, self.n_units, self.target_range.shape[1], self.context_decay)
 
     @property
+    def step_work(self) -> int:
+        """The multiplications in one learning step."""
+        return self.n_units * self.sensitivities.size
+
+    @property
     def resting_context(self) -> Array:
         return np.full(self.context.shape, 0.5 if self.architecture == ELMAN else 0.0)
 
@@ -86,15 +91,15 @@ class RecurrentState:
 
     def survey(self, rows: Rows, targets: Array) -> None:
         """Take in a whole sequence's ranges ahead of learning it."""
-        _widen(self.target_range, targets)
-        for _, block in rows.blocks():
-            _widen(self.input_range, block)
+        for start in range(0, len(rows), BLOCK_STEPS):
+            _widen(self.input_range, rows.block(start, start + BLOCK_STEPS))
+            _widen(self.target_range, targets[start : start + BLOCK_STEPS])
 
     def learn(
         self, rows: Rows, targets: Array, rates: Callable[[int], Array], teacher_forcing: bool, corrected: Array
     ) -> None:
         """Take a step for each row. `rates(n)` gives the next n rates, and the corrections go to `corrected`."""
-        size = int(np.clip(BLOCK_WORK // (self.n_units * self.sensitivities.size), 1, BLOCK_STEPS))
+        size = int(np.clip(BLOCK_WORK // self.step_work, 1, BLOCK_STEPS))
         for start in range(0, len(rows), size):
             block, wanted = rows.block(start, start + size), targets[start : start + size]
             recurrent.learn(
