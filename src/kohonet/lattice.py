@@ -87,6 +87,14 @@ class Lattice:
         table[:-1] = np.indices(self.shape).reshape(self.ndim, -1).T
         return table.take(units, axis=0)
 
+    def thinned(self, step: float) -> NDArray[np.intp]:
+        """Evenly spread units, in rising order: about one in every `step` along each axis."""
+        units = np.zeros(1, np.intp)
+        for side in self.shape:
+            count = min(math.ceil(side / step), side)
+            units = np.add.outer(units * side, np.arange(side, 2 * side * count, 2 * side) // (2 * count)).ravel()
+        return units
+
     def span(self, axis: int, steps: ArrayLike) -> NDArray[np.float64]:
         """The length of so many grid steps along an axis, the short way round if it wraps."""
         steps = np.abs(steps)
@@ -104,10 +112,14 @@ class Lattice:
         return gap <= 1 + ROUNDING
 
     @cached_property
+    def axis_distances(self) -> list[NDArray[np.float64]]:
+        """For each axis of the grid, the distance between two cells by the number of steps between them."""
+        return [self.span(axis, np.arange(side)) for axis, side in enumerate(self.grid_shape)]
+
+    @cached_property
     def offset_distances(self) -> NDArray[np.float64]:
         """The distance between two cells, indexed by the absolute difference of their grid indices."""
-        spans = [self.span(axis, np.arange(side)) for axis, side in enumerate(self.grid_shape)]
-        return np.sqrt(sum(span**2 for span in np.ix_(*spans)))
+        return np.sqrt(sum(span**2 for span in np.ix_(*self.axis_distances)))
 
     @cached_property
     def edges(self) -> NDArray[np.intp]:

@@ -23,7 +23,7 @@ def distance(row: NDArray, prototype: NDArray, metric: int) -> float:
         return math.sqrt(squares) if SMALLEST_SUM < squares < LARGEST_SUM else _extreme_euclidean(row, prototype)
     if metric == COSINE:
         return _cosine(row, prototype)
-    return _sum_of_gaps(row, prototype) if metric == MANHATTAN else _largest_gap(row, prototype)
+    return _sum_of_gaps(row, prototype) if metric == MANHATTAN else largest_gap(row, prototype)
 
 
 @inlined
@@ -103,7 +103,7 @@ def _sum_of_gaps(row: NDArray, prototype: NDArray) -> float:
 
 
 @reduction
-def _largest_gap(row: NDArray, prototype: NDArray) -> float:
+def largest_gap(row: NDArray, prototype: NDArray) -> float:
     # Positive floats sort as their bits do, and a maximum of integers vectorises where one of floats does not.
     largest = np.int64(0)
     for j in range(len(row)):

@@ -13,33 +13,36 @@ from numpy.typing import NDArray
 from kohonet.kernels.compiling import inlined, kernel, lean_kernel, routine
 from kohonet.kernels.scoring import (
     BEST,
+    DOT,
     NORM,
     SECOND,
     TILE,
     Lanes,
     Packed,
-    Rule,
     Scratch,
     doubt,
     larger,
     load_block,
-    score,
     score_slots,
+    score_tile,
     smaller,
+    store_tile,
 )
-from kohonet.kernels.vectors import LANES, fma, if_less, load, lowest_bit, not_above, root, splat, store
+from kohonet.kernels.vectors import LANES, fma, if_less, load, lowest_bit, natural, not_above, root, splat, store
 
 LEAF = 2 * TILE  # units in a leaf
+CELL = LEAF // 4  # leaves are halved twice more, only to sort rows more finely
+SPLIT_AXES = 2 * TILE  # splits use only the leading axes, so finding a home needs only those
 
 
 class Tree(NamedTuple):
     """A complete binary tree: node 1 is the root, and node i has the children 2i and 2i + 1."""
 
-    axes: NDArray  # float32, (axes, columns), orthonormal
+    axes: NDArray  # float32, (axes, columns), orthonormal; then zeros, up to whole tiles
     axis_numbers: NDArray  # 0, 1, 2, ..., and
-    axis_bias: NDArray  # zeros, which make a projection one more call of `score`
+    axis_bias: NDArray  # zeros, which make a projection one more kind of score
     sketches: NDArray  # float32, (units, axes + 1), negated as Packed.table is
-    units: NDArray  # in leaf order
+    units: NDArray  # in leaf order; the spare unit fills the last leaves
     positions: NDArray  # of each unit in that order
     boxes: NDArray  # float32, (nodes, axes + 1, 2): least and greatest coordinate
     split_axes: NDArray
@@ -47,20 +50,12 @@ class Tree(NamedTuple):
     screens_units: bool  # whether sketches are short enough to be worth comparing unit by unit
 
 
-class Walk(NamedTuple):
-    """One thread's working memory for pruning."""
-
-    sketch: NDArray  # (axes + 1, LANES), with room for whole tiles
-    bounds: NDArray  # (LEAF, LANES)
-    visited: NDArray  # for each leaf, the last block that began there
-
-
 @kernel
 def grow_tree(sketches: NDArray, units: NDArray, boxes: NDArray, split_axes: NDArray, split_values: NDArray) -> None:
-    """Sort `units` into leaves, halving each node along its widest axis. Leaves past the last unit stay empty."""
-    n_leaves, n_coordinates = len(split_axes), sketches.shape[1]
-    level, capacity = 1, n_leaves * LEAF
-    for node in range(1, 2 * n_leaves):
+    """Sort `units` into cells, halving each node along its widest axis. Cells past the last unit stay empty."""
+    n_cells, n_coordinates = len(split_axes), sketches.shape[1]
+    level, capacity = 1, n_cells * CELL
+    for node in range(1, n_cells):
         if node == 2 * level:
             level, capacity = node, capacity // 2
         members, box = units[(node - level) * capacity :][:capacity], boxes[node]
@@ -68,16 +63,15 @@ def grow_tree(sketches: NDArray, units: NDArray, boxes: NDArray, split_axes: NDA
             box[j, 0], box[j, 1] = np.inf, -np.inf
         for unit in members:
             for j in range(n_coordinates):
-                value = -sketches[unit, j]
+                value = -sketches[natural(unit), j]
                 box[j, 0] = value if value < box[j, 0] else box[j, 0]
                 box[j, 1] = value if value > box[j, 1] else box[j, 1]
-        if node < n_leaves:
-            widest = 0
-            for j in range(n_coordinates - 1):
-                widest = j if box[j, 1] - box[j, 0] > box[widest, 1] - box[widest, 0] else widest
-            split_axes[node], split_values[node] = widest, np.inf
-            if len(members) > capacity // 2:
-                split_values[node] = _partition(members, sketches[:, widest], capacity // 2)
+        widest = 0
+        for j in range(min(n_coordinates - 1, SPLIT_AXES)):
+            widest = j if box[j, 1] - box[j, 0] > box[widest, 1] - box[widest, 0] else widest
+        split_axes[node], split_values[node] = widest, np.inf
+        if len(members) > capacity // 2:
+            split_values[node] = _partition(members, sketches[:, widest], capacity // 2)
 
 
 @routine
@@ -98,25 +92,31 @@ def _partition(members: NDArray, minus_keys: NDArray, rank: int) -> float:
     return -minus_keys[members[rank]]
 
 
+@routine
+def _project(block: NDArray, axes: NDArray, numbers: NDArray, bias: NDArray, n_axes: int, sketch: NDArray) -> None:
+    for axis in range(0, n_axes, TILE):
+        store_tile(sketch, axis, score_tile(DOT, block, axes, bias, numbers, axis))
+
+
 @lean_kernel
-def find_homes(rows: NDArray, packed: Packed, tree: Tree, scratch: Scratch, walk: Walk, homes: NDArray) -> None:
-    """For each row, a position in `tree.units` near its winner, found by descending the tree."""
-    n_leaves, n_axes, nodes = len(tree.split_axes), 0, scratch.members
-    for node in range(1, n_leaves):
+def find_homes(
+    rows: NDArray, picks: NDArray, order: NDArray, packed: Packed, tree: Tree, scratch: Scratch, homes: NDArray
+) -> None:
+    """For each row in `order`, a position in `tree.units` near its winner, found by descending the tree."""
+    n_cells, n_axes, nodes, sketch = len(tree.split_axes), 0, scratch.members, scratch.sketch
+    for node in range(1, n_cells):
         n_axes = max(n_axes, tree.split_axes[node] + 1)
-    for start in range(0, len(rows), LANES):
-        for lane in range(LANES):
-            scratch.members[lane] = min(start + lane, len(rows) - 1)
-        load_block(rows, packed, Rule.DOT, scratch)
-        score(Rule.DOT, scratch.block, tree.axes, tree.axis_bias, tree.axis_numbers[:n_axes], walk.sketch)
+    for start in range(0, len(homes), LANES):
+        load_block(rows, picks, order[start:], packed, scratch)
+        _project(scratch.block, tree.axes, tree.axis_numbers, tree.axis_bias, n_axes, sketch)
         for lane in range(LANES):
             nodes[lane] = 1
-        for _ in range(lowest_bit(n_leaves)):
+        for _ in range(lowest_bit(n_cells)):
             for lane in range(LANES):
-                at = np.uint64(nodes[lane])
-                nodes[lane] = 2 * nodes[lane] + (walk.sketch[tree.split_axes[at], lane] > tree.split_values[at])
-        for lane in range(min(LANES, len(rows) - start)):
-            homes[start + lane] = (nodes[lane] - n_leaves) * LEAF
+                at = natural(nodes[lane])
+                nodes[lane] = 2 * at + (sketch[tree.split_axes[at], lane] > tree.split_values[at])
+        for lane in range(min(LANES, len(homes) - start)):
+            homes[natural(start + lane)] = (nodes[lane] - n_cells) * CELL
 
 
 @lean_kernel
@@ -131,72 +131,73 @@ def sort_rows(homes: NDArray, starts: NDArray, order: NDArray) -> None:
         starts[homes[row]] += 1
 
 
-@routine
-def score_reachable(packed: Packed, tree: Tree, homes: NDArray, scratch: Scratch, walk: Walk) -> tuple[int, int]:
-    """Score every unit that could be among a row's k nearest. Returns the slots used, and the columns gone through."""
-    n_leaves, n_coordinates, k = len(tree.split_axes), tree.sketches.shape[1], scratch.units.shape[1]
-    block_number, norm = scratch.members[0], load(scratch.state, NORM)
-    slack = _sketch_block(packed, tree, scratch, walk)
+@inlined
+def score_reachable(packed: Packed, tree: Tree, homes: NDArray, scratch: Scratch) -> tuple[int, int]:
+    """Score every unit that could be among a row's k nearest. Returns how many, and a row's cost of finding them."""
+    n_leaves, n_coordinates, k = len(tree.units) // LEAF, tree.sketches.shape[1], scratch.units.shape[1]
+    norm, slack = load(scratch.state, NORM), _sketch_block(packed, tree, scratch)
 
-    count = 0
-    for lane in range(LANES):
-        leaf = homes[scratch.members[lane]] // LEAF
-        if walk.visited[leaf] != block_number:
-            walk.visited[leaf] = block_number
-            for unit in tree.units[leaf * LEAF :][:LEAF]:
-                scratch.candidates[count] = unit
-                count += 1
-    score_slots(packed, Rule.DOT, scratch, np.int64(0), count)
-    scored, comparisons = count, len(tree.axes) * packed.table.shape[1] // n_coordinates
+    # The rows are sorted by home, so their homes are a run of leaves.
+    first, last = homes[scratch.members[0]] // LEAF, homes[scratch.members[LANES - 1]] // LEAF
+    count = min((last + 1) * LEAF, len(packed.prototypes)) - first * LEAF
+    for slot in range(count):
+        scratch.candidates[slot] = tree.units[natural(first * LEAF + slot)]
+    score_slots(packed, DOT, scratch, np.int64(0), count)
+    scored, comparisons = count, 0
     kth = load(scratch.state, BEST) if k == 1 else _kth_score(scratch.scores, count, k)
-    reach = _squared_reach(packed, norm, slack, kth)
+    margin = _margin(packed, norm, slack, kth)
+    reach = _squared_distance(kth, norm) + margin
 
     # Counting up with the home's bits flipped visits its sibling, then its cousins, and so on: near nodes first.
     home, step, height = homes[scratch.members[LANES // 2]] // LEAF, 1, 0
     while step < n_leaves:
         leaf = home ^ step
+        is_scored = height == 0 and first <= leaf <= last
         comparisons += 2
-        if _box_is_within(tree.boxes[(n_leaves + leaf) >> height], walk.sketch, reach):
+        if not is_scored and _box_is_within(tree.boxes[natural(n_leaves + leaf >> height)], scratch.sketch, reach):
             if height > 0:
                 height -= 1
                 continue
-            if walk.visited[leaf] != block_number:
-                count = _screen_leaf(packed, tree, leaf, (reach - norm) * splat(0.5), scratch, walk, count)
-                comparisons += LEAF * tree.screens_units
+            count = _screen_leaf(packed, tree, leaf, (reach - norm) * splat(0.5), scratch, count)
+            comparisons += LEAF * tree.screens_units
             if count - scored >= TILE:
                 ready = count - (count - scored) % TILE
-                score_slots(packed, Rule.DOT, scratch, scored, ready)
+                score_slots(packed, DOT, scratch, scored, ready)
                 scored = ready
                 if k <= 2:
-                    reach = _squared_reach(packed, norm, slack, load(scratch.state, BEST if k == 1 else SECOND))
+                    reach = _squared_distance(load(scratch.state, BEST if k == 1 else SECOND), norm) + margin
         step += 1 << height
         height = lowest_bit(step)
-    score_slots(packed, Rule.DOT, scratch, scored, count)
-    return count, count * packed.table.shape[1] + comparisons * n_coordinates
+    score_slots(packed, DOT, scratch, scored, count)
+    return count, len(tree.axes) * packed.table.shape[1] + comparisons * (n_coordinates + 4)
 
 
 @inlined
-def _sketch_block(packed: Packed, tree: Tree, scratch: Scratch, walk: Walk) -> Lanes:
+def _sketch_block(packed: Packed, tree: Tree, scratch: Scratch) -> Lanes:
     """Sketch the block's rows, and return how far rounding can have displaced each sketch."""
-    n_axes, norm = len(tree.axes), load(scratch.state, NORM)
-    score(Rule.DOT, scratch.block, tree.axes, tree.axis_bias, tree.axis_numbers, walk.sketch)
+    n_axes, norm, sketch = tree.sketches.shape[1] - 1, load(scratch.state, NORM), scratch.sketch
+    _project(scratch.block, tree.axes, tree.axis_numbers, tree.axis_bias, n_axes, sketch)
     remainder = norm
     for axis in range(n_axes):
-        remainder = remainder - load(walk.sketch, axis) * load(walk.sketch, axis)
+        remainder = remainder - load(sketch, axis) * load(sketch, axis)
     remainder = root(larger(remainder, splat(0)))
-    store(walk.sketch, n_axes, remainder)
+    store(sketch, n_axes, remainder)
     # The remainder's square is a difference of large numbers, so its root is the least certain coordinate.
-    error = splat(2 * packed.rounding * (1 + np.sqrt(n_axes)))
-    squared_error = fma(error, norm, splat(1e-30))
-    return fma(error, root(norm), squared_error / larger(remainder, root(squared_error)))
+    error, length = 2 * packed.rounding * (1 + np.sqrt(n_axes)), root(norm + splat(1e-24))
+    return length * splat(error) * (splat(1) + length / larger(remainder, length * splat(np.sqrt(error))))
 
 
-@routine
-def _squared_reach(packed: Packed, norm: Lanes, slack: Lanes, kth: Lanes) -> Lanes:
-    """The squared distance between sketches beyond which a unit cannot beat the score `kth`."""
-    margin = splat(4) * doubt(Rule.DOT, packed.rounding, packed.blur, norm, kth)
-    reach = root(larger(kth + kth + norm, splat(0)) + margin) + slack
-    return fma(reach, reach, margin) + splat(4 * packed.rounding) * norm
+@inlined
+def _squared_distance(score: Lanes, norm: Lanes) -> Lanes:
+    return larger(score + score + norm, splat(0))
+
+
+@inlined
+def _margin(packed: Packed, norm: Lanes, slack: Lanes, kth: Lanes) -> Lanes:
+    """How much farther, squared, a unit's sketch can seem, although the unit beats the score `kth` or a lower one."""
+    blurred = splat(4) * doubt(DOT, packed.rounding, packed.blur, norm, kth)
+    reach = root(_squared_distance(kth, norm) + blurred)
+    return fma(slack, reach + reach + slack, blurred + blurred) + splat(4 * packed.rounding) * norm
 
 
 @inlined
@@ -222,12 +223,15 @@ def _box_is_within(box: NDArray, sketch: NDArray, reach: Lanes) -> bool:
 
 
 @inlined
-def _screen_leaf(packed: Packed, tree: Tree, leaf: int, limit: Lanes, scratch: Scratch, walk: Walk, count: int) -> int:
+def _screen_leaf(packed: Packed, tree: Tree, leaf: int, limit: Lanes, scratch: Scratch, count: int) -> int:
     """Append the leaf's units whose sketch scores within the limit for some row, and return the new count."""
-    units = tree.units[leaf * LEAF :][:LEAF]
-    if tree.screens_units:
-        score(Rule.DOT, walk.sketch, tree.sketches, packed.bias, units, walk.bounds)
-    for i in range(len(units)):
-        scratch.candidates[count] = units[i]
-        count += not tree.screens_units or not_above(load(walk.bounds, i), limit) != 0
+    for position in range(leaf * LEAF, (leaf + 1) * LEAF, TILE):
+        near = (1 << TILE) - 1
+        if tree.screens_units:
+            bounds, near = score_tile(DOT, scratch.sketch, tree.sketches, packed.bias[0], tree.units, position), 0
+            for step in range(TILE):
+                near |= (not_above(bounds[step], limit) != 0) << step
+        for step in range(TILE):
+            unit = scratch.candidates[natural(count)] = tree.units[natural(position + step)]
+            count += near >> step & (unit < len(packed.prototypes))
     return count

@@ -7,25 +7,29 @@ from numpy.typing import NDArray
 
 from kohonet.kernels.compiling import inlined, lean_kernel, routine
 from kohonet.kernels.distances import COSINE, NO_VALUES, defect, distance, inverse_length, offer
-from kohonet.kernels.pruning import Tree, Walk, score_reachable
+from kohonet.kernels.pruning import Tree, score_reachable
 from kohonet.kernels.scoring import (
     BEST,
+    DOT,
     LIMIT,
     NORM,
     SECOND,
     SLOT,
+    SQUARES,
+    Lanes,
     Packed,
-    Rule,
     Scratch,
     doubt,
     forget_scores,
     load_block,
     score_slots,
+    start_scoring,
     track,
 )
-from kohonet.kernels.vectors import LANES, if_less, load, lowest_bit, not_above, prefetch, splat, store
+from kohonet.kernels.vectors import LANES, if_less, load, lowest_bit, natural, not_above, prefetch, root, splat, store
 
 LARGEST_NORM = 1e30  # beyond this, float32 scores may overflow
+UNIT_OVERHEAD = 4  # what keeping track of a unit's score costs, in columns
 PLAIN_BLOCKS = 7  # how many blocks go unpruned after one where pruning did not pay
 
 
@@ -44,40 +48,38 @@ class Output(NamedTuple):
 @lean_kernel
 def search(
     rows: NDArray,
+    picks: NDArray,
     order: NDArray,
     packed: Packed,
-    rule: Rule,
+    rule: int,
     scratch: Scratch,
-    pruning: tuple[Tree, NDArray, Walk] | None,
+    pruning: tuple[Tree, NDArray] | None,
     output: Output,
-    cancelled: NDArray,
-) -> int:
-    """Find the nearest units of the rows listed in `order`.
+) -> tuple[int, int]:
+    """Find the nearest units of the rows listed in `order`, which counts within `picks` unless that is empty.
 
-    Rule.DOT cannot skip gaps, so it sets blocks with gaps aside: it moves their rows to the front of `order`, and
-    returns how many there are.
+    DOT cannot skip gaps, so it sets blocks with gaps aside: it moves their rows to the front of `order`. Returns how
+    many there are, and the multiply-adds that pruning saved.
     """
-    n_units, set_aside, plain_blocks = len(packed.table), 0, 0
+    n_units, set_aside, saved, plain_blocks = len(packed.prototypes), 0, 0, 0
     for start in range(0, len(order), LANES):
-        if cancelled[0]:
-            break
         size = min(LANES, len(order) - start)
-        for lane in range(LANES):
-            scratch.members[lane] = order[start + min(lane, size - 1)]
-        load_block(rows, packed, rule, scratch)
-        if rule == Rule.DOT and not_above(splat(LARGEST_NORM), load(scratch.state, NORM)):
+        load_block(rows, picks, order[start:], packed, scratch)
+        start_scoring(rule, scratch.block, rows.shape[1], scratch.state)
+        if rule == DOT and not_above(splat(LARGEST_NORM), load(scratch.state, NORM)):
             for lane in range(size):
                 order[set_aside + lane] = scratch.members[lane]
             set_aside += size
             continue
-        _prefetch_rows(rows, order[start + LANES :][:LANES])
+        _prefetch_rows(rows, picks, order[start + LANES :][:LANES])
 
         count = 0
         if pruning is not None:
             plain_blocks -= 1
             if plain_blocks < 0:
-                count, work = score_reachable(packed, pruning[0], pruning[1], scratch, pruning[2])
-                plain_blocks = PLAIN_BLOCKS if work > n_units * (rows.shape[1] + 3) else 0
+                count, work = score_reachable(packed, pruning[0], pruning[1], scratch)
+                saving = (n_units - count) * (rows.shape[1] + UNIT_OVERHEAD) - work
+                saved, plain_blocks = saved + size * saving, PLAIN_BLOCKS if saving < 0 else 0
         if count == 0:
             count = n_units
             for unit in range(n_units):
@@ -90,41 +92,43 @@ def search(
         _write(rows, packed, scratch, size, output)
         if len(output.sums):
             _accumulate(rows, packed, rule, scratch, size, output)
-    return set_aside
+    return set_aside, saved
 
 
 @inlined
-def _prefetch_rows(rows: NDArray, upcoming: NDArray) -> None:
+def _prefetch_rows(rows: NDArray, picks: NDArray, upcoming: NDArray) -> None:
     n_columns = rows.shape[1]
-    if n_columns <= 64:  # the processor follows longer rows by itself
-        for row in upcoming:
+    if 32 <= n_columns * rows.itemsize <= 256:  # shorter rows share lines, and the processor follows longer ones
+        for member in upcoming:
+            row = picks[natural(member)] if len(picks) else member
             for j in range(0, n_columns, 64 // rows.itemsize):
                 prefetch(rows, row * n_columns + j)
 
 
-@routine
-def _rank(rows: NDArray, packed: Packed, rule: Rule, scratch: Scratch, count: int) -> int:
+@inlined
+def _rank(rows: NDArray, packed: Packed, rule: int, scratch: Scratch, count: int) -> int:
     """List each row's k best-scoring units. Returns a bit for each row whose list rounding could have changed."""
     state, unsure = scratch.state, 0
     norm = load(state, NORM)
     for place in range(scratch.units.shape[1]):
         if place > 0:
             for lane in range(LANES):
-                scratch.scores[np.uint32(state[SLOT, lane]), lane] = np.nan
+                scratch.scores[natural(state[SLOT, lane]), lane] = np.nan
             forget_scores(state)
-            track(scratch.scores, np.int64(0), count, state)
+            for slot in range(count):
+                track(load(scratch.scores, slot), slot, state)
         best = load(state, BEST)
         limit = best + doubt(rule, packed.rounding, packed.blur, norm, best)
         store(state, LIMIT, if_less(norm, splat(LARGEST_NORM), limit, splat(np.inf)))
         unsure |= not_above(load(state, SECOND), load(state, LIMIT))
         for lane in range(LANES):
-            scratch.units[lane, place] = scratch.candidates[np.uint32(state[SLOT, lane])]
-    if rule != Rule.DOT:
+            scratch.units[lane, place] = scratch.candidates[natural(state[SLOT, lane])]
+    if rule != DOT:
         unsure |= not_above(norm, splat(0))  # perhaps a row with no values
-    if rule != Rule.DOT and packed.metric == COSINE:
+    if rule != DOT and packed.metric == COSINE:
         # A gap changes each prototype's length too, which the scores know nothing of.
         for lane in range(LANES):
-            if not _is_complete(rows[scratch.members[lane]]):
+            if not _is_complete(rows[scratch.numbers[lane]]):
                 state[LIMIT, lane] = np.inf
                 unsure |= 1 << lane
     return unsure
@@ -146,7 +150,7 @@ def _settle(rows: NDArray, packed: Packed, scratch: Scratch, count: int, unsure:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         suspect = not 0 < scratch.state[NORM, lane] < LARGEST_NORM or scratch.state[LIMIT, lane] == np.inf
-        problem = defect(rows[scratch.members[lane]]) if suspect else 0
+        problem = defect(rows[scratch.numbers[lane]]) if suspect else 0
         for place in range(scratch.units.shape[1]):
             scratch.units[lane, place] = min(problem, NO_VALUES)
         if problem:
@@ -157,49 +161,52 @@ def _settle(rows: NDArray, packed: Packed, scratch: Scratch, count: int, unsure:
         while lanes:
             lane, unit = lowest_bit(lanes), np.int64(scratch.candidates[slot])
             lanes &= lanes - 1
-            gap = distance(rows[scratch.members[lane]], packed.prototypes[unit], packed.metric)
+            gap = distance(rows[scratch.numbers[lane]], packed.prototypes[unit], packed.metric)
             offer(scratch.units[lane], scratch.distances[lane], unit, gap)
 
 
-@routine
+@inlined
 def _write(rows: NDArray, packed: Packed, scratch: Scratch, size: int, output: Output) -> None:
     for place in range(scratch.units.shape[1]):
         for lane in range(size):
-            output.units[np.uint64(scratch.members[lane]), place] = scratch.units[lane, place]
+            output.units[natural(scratch.members[lane]), place] = scratch.units[lane, place]
         for lane in range(size if len(output.distances) else 0):
-            row, unit = scratch.members[lane], scratch.units[lane, place]
-            gap = distance(rows[row], packed.prototypes[unit], packed.metric) if unit >= 0 else np.nan
-            output.distances[row, place] = gap
+            row, unit = rows[natural(scratch.numbers[lane])], scratch.units[lane, place]
+            gap = distance(row, packed.prototypes[unit], packed.metric) if unit >= 0 else np.nan
+            output.distances[natural(scratch.members[lane]), place] = gap
 
 
 @routine
-def _accumulate(rows: NDArray, packed: Packed, rule: Rule, scratch: Scratch, size: int, output: Output) -> None:
+def _accumulate(rows: NDArray, packed: Packed, rule: int, scratch: Scratch, size: int, output: Output) -> None:
     """Add each row to its winner's sums while it is still in cache."""
-    state, origin, sums, counts, gaps = scratch.state, output.origin, output.sums, output.counts, output.gaps
-    unscale = 1 / np.float64(packed.scale)
+    origin, sums, counts, gaps = output.origin, output.sums, output.counts, output.gaps
+    store(scratch.state, SECOND, _rough_distances(packed.metric, rule, scratch.state))
+    unscale = np.float64(packed.scale) ** (-2.0 if packed.metric == COSINE else -1.0)
     for lane in range(size):
         if scratch.units[lane, 0] < 0:
             continue
-        row, unit = np.uint64(scratch.members[lane]), np.uint64(scratch.units[lane, 0])
-        weight = output.weights[row] if len(output.weights) else 1.0
-        factor = inverse_length(rows[row]) if packed.metric == COSINE else 1.0
-        if rule == Rule.DOT:
-            for j in range(rows.shape[1]):
-                sums[unit, j] += weight * (rows[row, j] * factor - origin[j])
+        row, unit = rows[natural(scratch.numbers[lane])], natural(scratch.units[lane, 0])
+        weight = output.weights[natural(scratch.members[lane])] if len(output.weights) else 1.0
+        factor = inverse_length(row) if packed.metric == COSINE else 1.0
+        if rule == DOT:
+            for j in range(len(row)):
+                sums[unit, j] += weight * (row[j] * factor - origin[j])
         else:
-            for j in range(rows.shape[1]):
-                term = rows[row, j] * factor - origin[j]
+            for j in range(len(row)):
+                term = row[j] * factor - origin[j]
                 sums[unit, j] += weight * term if term == term else 0.0
                 gaps[unit, j] += 0.0 if term == term else weight
-
-        # The score gives the distance closely enough for a learning curve, unless it is of the size of its doubt.
-        best = state[BEST, lane]
-        value = 2 * best + state[NORM, lane] if rule == Rule.DOT else best
-        if not value > 8 * (state[LIMIT, lane] - best):
-            gap = distance(rows[row], packed.prototypes[unit], packed.metric)
-        elif packed.metric == COSINE:
-            gap = value * unscale * unscale / 2
-        else:
-            gap = (np.sqrt(value) if rule == Rule.DOT or rule == Rule.SQUARES else value) * unscale
+        gap = scratch.state[SECOND, lane] * unscale
         counts[unit, 0] += weight
-        counts[unit, 1] += weight * gap
+        counts[unit, 1] += weight * (gap if gap == gap else distance(row, packed.prototypes[unit], packed.metric))
+
+
+@inlined
+def _rough_distances(metric: int, rule: int, state: NDArray) -> Lanes:
+    """Scaled distances from the best scores, good enough for a learning curve; NaN where rounding could swamp them."""
+    best = load(state, BEST)
+    value = best + best + load(state, NORM) if rule == DOT else best
+    value = if_less(splat(8) * (load(state, LIMIT) - best), value, value, splat(np.nan))
+    if metric == COSINE:
+        return value * splat(0.5)
+    return root(value) if rule in (DOT, SQUARES) else value

@@ -17,7 +17,7 @@ _AVX512 = "+avx512f" in _FEATURES
 
 # Six running totals of this width fill 24 of AVX-512's or NEON's 32 registers, and 12 of AVX2's 16.
 LANES = 64 if _AVX512 else 16
-SQUARE = 16 if _AVX512 else 8  # the side of the squares in which rows are transposed
+STRIP_ROWS, STRIP_COLUMNS = 16 if _AVX512 else 8, 4  # the pieces in which rows are transposed
 
 _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
@@ -73,6 +73,18 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: An
 def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     vector = context.get_value_type(LanesType(signature.args[0].dtype))
     return _pointer(context, builder, signature.args[0], args[0], builder.mul(args[1], _INT64(vector.count)), vector)
+
+
+@intrinsic
+def natural(_: Any, number: Any) -> Any:
+    """An integer that is known not to be negative. As an index, it needs no test for counting from the end."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        value = context.cast(builder, args[0], number, types.int64)
+        builder.assume(builder.icmp_signed(">=", value, _INT64(0)))
+        return value
+
+    return types.int64(number), emit
 
 
 @intrinsic
@@ -198,47 +210,48 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def transpose_square(
-    _: Any, block: Any, rows: Any, members: Any, factors: Any, centre: Any, scale: Any, corner: Any, width: Any
+def transpose_strip(
+    _: Any, block: Any, rows: Any, starts: Any, factors: Any, centre: Any, scale: Any, corner: Any, width: Any
 ) -> Any:
-    """block[j, lane] = (rows[members[lane], j] * factors[lane] - centre[j]) * scale, for a square of lanes and j.
+    """block[j, lane] = (rows.flat[starts[lane] + j] * factors[lane] - centre[j]) * scale, over one strip.
 
     `corner` is the first (lane, j). Only `width` columns are read. The arithmetic is done in the rows' precision.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         number = context.get_value_type(rows.dtype)
-        source, target = ir.VectorType(number, SQUARE), ir.VectorType(_FLOAT, SQUARE)
+        piece, whole = ir.VectorType(number, STRIP_COLUMNS), ir.VectorType(number, STRIP_ROWS)
         lane, column = cgutils.unpack_tuple(builder, args[6])
-        n_columns = builder.extract_value(context.make_array(rows)(context, builder, args[1]).shape, 1)
-        steps = ir.Constant(ir.VectorType(_INT32, SQUARE), list(range(SQUARE)))
-        inside = builder.icmp_signed("<", steps, _repeat(builder, builder.trunc(args[7], _INT32), SQUARE))
+        steps = ir.Constant(ir.VectorType(_INT64, STRIP_COLUMNS), list(range(STRIP_COLUMNS)))
+        inside = builder.icmp_signed("<", steps, _repeat(builder, args[7], STRIP_COLUMNS))
 
         def pointer(argument: int, offset: Any, to: Any) -> Any:
             return _pointer(context, builder, signature.args[argument], args[argument], offset, to)
 
-        def read(argument: int, offset: Any) -> Any:
-            name = f"masked.load.v{SQUARE}f{rows.dtype.bitwidth}.p0"
-            return _call(builder, name, source, pointer(argument, offset, source), _INT32(1), inside, source(None))
+        def read(step: int) -> Any:
+            start = builder.load(pointer(2, builder.add(lane, _INT64(step)), _INT64))
+            name = f"masked.load.v{STRIP_COLUMNS}f{rows.dtype.bitwidth}.p0"
+            address = pointer(1, builder.add(start, column), piece)
+            return _call(builder, name, piece, address, _INT32(1), inside, piece(None))
 
-        shift, stretch = read(4, column), _repeat(builder, args[5], SQUARE)
-        square = []
-        for step in range(SQUARE):
-            at = builder.add(lane, _INT64(step))
-            row = read(1, builder.add(builder.mul(builder.load(pointer(2, at, _INT64)), n_columns), column))
-            row = builder.fmul(row, _repeat(builder, builder.load(pointer(3, at, number)), SQUARE))
-            square.append(builder.fptrunc(builder.fmul(builder.fsub(row, shift), stretch), target))
-        for step, values in enumerate(_transposed(builder, square)):
-            offset = builder.add(builder.mul(builder.add(column, _INT64(step)), _INT64(LANES)), lane)
-            builder.store(values, pointer(0, offset, target), align=4)
+        stretch = builder.load(pointer(3, lane, whole), align=4)
+        for step, values in enumerate(_transposed(builder, [read(step) for step in range(STRIP_ROWS)])):
+            j = builder.add(column, _INT64(step))
+            shift = _repeat(builder, builder.load(pointer(4, j, number)), STRIP_ROWS)
+            values = builder.fsub(builder.fmul(values, stretch, flags=["contract"]), shift, flags=["contract"])
+            values = builder.fmul(values, _repeat(builder, args[5], STRIP_ROWS))
+            values = builder.fptrunc(values, ir.VectorType(_FLOAT, STRIP_ROWS))
+            builder.store(values, pointer(0, builder.add(builder.mul(j, _INT64(LANES)), lane), values.type), align=4)
 
-    return types.void(block, rows, members, factors, centre, rows.dtype, corner, types.int64), emit
+    return types.void(block, rows, starts, factors, centre, rows.dtype, corner, types.int64), emit
 
 
-def _transposed(builder: Any, square: list[Any]) -> list[Any]:
-    """Interleaving the two halves of a square, log2(side) times over, transposes it."""
-    half = SQUARE // 2
-    zips = [[start + i // 2 + i % 2 * SQUARE for i in range(SQUARE)] for start in (0, half)]
-    for _ in range(SQUARE.bit_length() - 1):
-        square = [_shuffle(builder, square[i], square[i + half], picks) for i in range(half) for picks in zips]
-    return square
+def _transposed(builder: Any, pieces: list[Any]) -> list[Any]:
+    """Four columns from rows of four. Joining every fourth row leaves only cheap shuffles within groups of four."""
+    while len(pieces) > 4:
+        both = list(range(2 * pieces[0].type.count))
+        pieces = [_shuffle(builder, pieces[i], pieces[i + 4], both) for i in range(len(pieces)) if i % 8 < 4]
+    zips = [[i - i % 4 + half + i % 4 // 2 + i % 2 * STRIP_ROWS for i in range(STRIP_ROWS)] for half in (0, 2)]
+    for _ in range(2):
+        pieces = [_shuffle(builder, pieces[i], pieces[i + 2], picks) for i in range(2) for picks in zips]
+    return pieces

@@ -1,5 +1,6 @@
 """The batch loop: sum the rows by winner, smooth the sums over the lattice, divide. With sigma 0 it is k-means."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,8 +20,6 @@ from kohonet.training.smoothing import smooth
 from kohonet.training.sources import Source
 from kohonet.training.totals import Totals
 from kohonet.training.twins import equalize_twins
-
-AUTO_EPOCHS = 16
 
 
 class Epoch(NamedTuple):
@@ -48,18 +47,19 @@ def train_batch(
     """
     bookmark = bookmark or Bookmark()
     prototypes, done = bookmark.resume(prototypes), len(bookmark.errors)
-    sampler = Sampler(source, len(prototypes), sigmas, seed, subsample, bookmark.notes)
+    sampler = Sampler(source, lattice, _widths(sigmas, neighborhood), seed, bookmark.notes) if subsample else None
     if done < len(sigmas) and (searched := bookmark.notes.get("searched")) is not None:
         source.totals(searched, metric)  # restores its hints, so that the next sums round as they would have
     for epoch, sigma in enumerate(sigmas[done:], done):
-        rows = sampler.rows_for(epoch, prototypes, metric)
-        totals = rows.totals(prototypes, metric)
+        rows = sampler.rows_for(epoch, prototypes, metric) if sampler else source
+        units = sampler.units_for(epoch) if sampler else None
+        totals = rows.totals(prototypes if units is None else prototypes[units], metric)
         if restart and sigma > 0 and np.count_nonzero(totals.hits) == 1 < len(prototypes):
-            prototypes = restart()
+            prototypes, units = restart(), None
             totals = rows.totals(prototypes, metric)
         if rows is source:
             _refuse_empty_columns(totals)
-        prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma, source.device)
+        prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma, source.device, units)
         bookmark.notes["searched"] = source.hints and source.hints.prototypes
         yield Epoch(prototypes, totals.mean_distance)
 
@@ -71,15 +71,31 @@ def batch_step(
     neighborhood: Neighborhood,
     sigma: float,
     device: str = CPU,
+    units: NDArray[np.intp] | None = None,
 ) -> NDArray[np.float64]:
-    """Each prototype's neighbourhood-weighted mean. A value that no row reaches stays as it was."""
-    spread = smooth if device == CPU or sigma == 0 else _smoother(device)
-    counts = spread(totals.counts, lattice, neighborhood, sigma)
-    reached = counts > 0
-    means = spread(totals.sums, lattice, neighborhood, sigma) / np.where(reached, counts, 1)
+    """Each prototype's neighbourhood-weighted mean. A value that no row reaches stays as it was.
+
+    If only some `units` competed for the rows, the totals are theirs alone.
+    """
+    sums, counts = totals.sums, totals.counts
+    if sigma > 0:
+        both = np.concatenate([sums, counts], axis=1)
+        if units is not None:
+            both, theirs = np.zeros((len(prototypes), both.shape[1])), both
+            both[units] = theirs
+        both = (smooth if device == CPU else _smoother(device))(both, lattice, neighborhood, sigma)
+        sums, counts = both[:, : sums.shape[1]], both[:, sums.shape[1] :]
+    unreached = counts <= 0
+    means = sums / (counts + unreached)
     means += totals.origin
-    means = means if reached.all() else np.where(reached, means, prototypes)
+    if unreached.any():
+        np.copyto(means, prototypes, where=unreached)
     return means if neighborhood is gaussian or sigma == 0 else equalize_twins(means, totals.origin)
+
+
+def auto_epochs(lattice: Lattice) -> int:
+    """A larger map has further to narrow its neighbourhood."""
+    return min(max(round(2.7 * math.log2(max(lattice.shape))) - 1, 10), 14)
 
 
 def batch_sigmas(sigma: Any, epochs: int, lattice: Lattice, neighborhood: Neighborhood) -> NDArray[np.float64]:
@@ -87,12 +103,26 @@ def batch_sigmas(sigma: Any, epochs: int, lattice: Lattice, neighborhood: Neighb
     if not (is_auto(sigma) or is_pair(sigma)):
         return evaluate_schedule("sigma", resolve_schedule("sigma", sigma, epochs), np.arange(epochs), epochs)
     start, end = sigma if is_pair(sigma) else (sigma, sigma)
-    is_radius = neighborhood is not gaussian and neighborhood in NEIGHBORHOODS.values()
-    end = (1.25 if is_radius else 0.5) if is_auto(end) else check_number("The end of sigma", end)
+    is_radius = _is_radius(neighborhood)
+    # A larger map folds more easily, so it ends a little wider: 0.64 for a side of 10, and 0.83 for 100.
+    end = (
+        (1.25 if is_radius else 0.5 * max(lattice.shape) ** 0.11)
+        if is_auto(end)
+        else check_number("The end of sigma", end)
+    )
     widest = max(max(lattice.shape) / (2 if is_radius else 4), end)
     start = widest if is_auto(start) else check_number("The start of sigma", start)
     spacing = np.geomspace if start > 0 and end > 0 else np.linspace
     return spacing(end, start, epochs)[::-1].copy()
+
+
+def _is_radius(neighborhood: Neighborhood) -> bool:
+    return neighborhood is not gaussian and neighborhood in NEIGHBORHOODS.values()
+
+
+def _widths(sigmas: NDArray[np.float64], neighborhood: Neighborhood) -> NDArray[np.float64]:
+    """The sigmas of Gaussians that smooth no more than the neighbourhood does. A user's own may not smooth at all."""
+    return sigmas * (1 if neighborhood is gaussian else 0.4 if _is_radius(neighborhood) else 0)
 
 
 def _smoother(device: str) -> Callable[..., NDArray[np.float64]]:

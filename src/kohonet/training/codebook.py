@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import eigh
 
 from kohonet.kernels.distances import COSINE
-from kohonet.kernels.pruning import LEAF, Tree, grow_tree
+from kohonet.kernels.packing import fill_table
+from kohonet.kernels.pruning import CELL, LEAF, Tree, grow_tree
 from kohonet.kernels.scoring import ROUNDOFF, TILE, Packed
+from kohonet.kernels.vectors import STRIP_COLUMNS
 from kohonet.training.rows import read_only
 from kohonet.training.threads import serial_blas
 
@@ -18,23 +21,16 @@ LEAST_SHARE_ON_AXES = 0.6  # of the codebook's variance; below it, sketches rule
 def pack(prototypes: NDArray[np.float64], metric: int, dtype: np.dtype) -> Packed:
     """The codebook as the search reads it, for rows of the given type."""
     points = unit_length(prototypes) if metric == COSINE else prototypes
-    middle_half = _middle_half(points)
-    limit = float(np.finfo(dtype).max)
-    centre = np.clip(middle_half.mean(axis=0), -limit, limit).astype(dtype)
-    offsets = centre - points
-    largest = max(offsets.max(), -offsets.min())
-    exponent_limit = np.finfo(dtype).maxexp - 2
-    scale = 2.0 ** -min(max(math.frexp(largest)[1], -exponent_limit), exponent_limit)
-    table = np.multiply(offsets, scale, out=np.empty(points.shape, np.float32), casting="same_kind")
-    bias = np.einsum("ij,ij->i", table, table, dtype=np.float64) / 2
+    n_units, n_columns = points.shape
+    centre = np.zeros(n_columns + STRIP_COLUMNS, dtype)
+    table, bias = np.empty((n_units + 1, n_columns), np.float32), np.empty((2, n_units + 1), np.float32)
+    scale, largest = fill_table(read_only(points), _middle_half(points), centre, table, bias)
 
-    rounding = (points.shape[1] + 12) * ROUNDOFF
-    if rounding > 0.03 or largest * scale > 1e6 or (metric == COSINE and not points.any(axis=1).all()):
+    rounding = (n_columns + 12) * ROUNDOFF
+    if rounding > 0.03 or largest > 1 or (metric == COSINE and not points.any(axis=1).all()):
         rounding = math.inf  # the error bounds do not hold, so every winner is found in float64
     blur = 4 * ROUNDOFF * scale if metric == COSINE else 0.0
-    return Packed(
-        read_only(prototypes), metric, centre, dtype.type(scale), table, bias.astype(np.float32), rounding, blur
-    )
+    return Packed(read_only(prototypes), metric, centre, dtype.type(scale), table, bias, rounding, blur)
 
 
 def typical_point(points: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -54,30 +50,34 @@ def unit_length(points: NDArray) -> NDArray[np.float64]:
 @serial_blas()
 def build_tree(packed: Packed) -> Tree | None:
     """The pruning tree, or None for a codebook that spreads in too many directions."""
-    n_units, n_columns = packed.table.shape
+    if math.isinf(packed.rounding):
+        return None
+    n_units, n_columns = packed.prototypes.shape
     n_axes = min(n_columns, TILE * math.ceil(math.sqrt(n_columns) / TILE), n_units // 4)
-    sample = packed.table[:: math.ceil(n_units / AXES_SAMPLE)].astype(np.float64)
+    sample = packed.table[: n_units : math.ceil(n_units / AXES_SAMPLE)].astype(np.float64)
     sample -= sample.mean(axis=0)
     axes, variances = leading_axes(sample, n_axes)
-    if variances.sum() < LEAST_SHARE_ON_AXES * np.vdot(sample, sample) or math.isinf(packed.rounding):
+    if variances.sum() < LEAST_SHARE_ON_AXES * np.vdot(sample, sample):
         return None
 
     table = packed.table.astype(np.float64)
     along = table @ axes.T
     remainder = np.sqrt(np.maximum(np.einsum("ij,ij->i", table, table) - np.einsum("ij,ij->i", along, along), 0))
-    sketches = np.column_stack([along, -remainder]).astype(np.float32)
+    sketches = np.concatenate([along, -remainder[:, None]], axis=1, dtype=np.float32)
 
-    n_leaves = 1 << (math.ceil(n_units / LEAF) - 1).bit_length()
-    units = np.arange(n_units, dtype=np.int32)
-    boxes = np.empty((2 * n_leaves, n_axes + 1, 2), np.float32)
-    split_axes, split_values = np.zeros(n_leaves, np.uint32), np.zeros(n_leaves, np.float32)
-    grow_tree(sketches, units, boxes, split_axes, split_values)
+    n_places = LEAF << (math.ceil(n_units / LEAF) - 1).bit_length()
+    units, n_cells = np.minimum(np.arange(n_places, dtype=np.int32), n_units), n_places // CELL
+    boxes = np.empty((n_cells, n_axes + 1, 2), np.float32)
+    split_axes, split_values = np.zeros(n_cells, np.uint32), np.zeros(n_cells, np.float32)
+    grow_tree(sketches, units[:n_units], boxes, split_axes, split_values)
     positions = np.empty(n_units, np.uint32)
-    positions[units] = np.arange(n_units)
+    positions[units[:n_units]] = np.arange(n_units)
+    padded_axes = np.zeros((n_axes + -n_axes % TILE, n_columns), np.float32)
+    padded_axes[:n_axes] = axes
     return Tree(
-        axes=np.ascontiguousarray(axes, np.float32),
-        axis_numbers=np.arange(n_axes, dtype=np.int32),
-        axis_bias=np.zeros(n_axes, np.float32),
+        axes=padded_axes,
+        axis_numbers=np.arange(len(padded_axes), dtype=np.int32),
+        axis_bias=np.zeros(len(padded_axes), np.float32),
         sketches=sketches,
         units=units,
         positions=positions,
@@ -100,13 +100,17 @@ def leading_axes(centred: NDArray, n_axes: int, refinements: int = 1) -> tuple[N
             mixtures = np.linalg.qr(centred @ (centred.T @ mixtures)).Q if len(centred) > n_axes + 4 else mixtures
         basis = np.linalg.qr(centred.T @ mixtures).Q
         centred = centred @ basis
-    variances, vectors = np.linalg.eigh(centred.T @ centred)
-    axes = vectors.T[::-1][:n_axes]
-    return axes if basis is None else axes @ basis.T, np.maximum(variances[::-1][:n_axes], 0)
+    last = centred.shape[1] - 1
+    variances, vectors = eigh(
+        centred.T @ centred, subset_by_index=(max(last + 1 - n_axes, 0), last), check_finite=False
+    )
+    axes = vectors.T[::-1]
+    return axes if basis is None else axes @ basis.T, np.maximum(variances[::-1], 0)
 
 
 def _middle_half(points: NDArray[np.float64]) -> NDArray[np.float64]:
     """Column by column, the middle values of some of the points. No wild prototype gets into it."""
-    ordered = np.sort(points[np.linspace(0, len(points) - 1, min(len(points), 16)).astype(np.intp)], axis=0)
+    ordered = points[:16].copy() if len(points) <= 16 else points.take(np.arange(16) * (len(points) - 1) // 15, axis=0)
+    ordered.sort(axis=0)
     quarter = len(ordered) // 4
     return ordered[quarter : len(ordered) - quarter]

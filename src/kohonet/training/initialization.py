@@ -15,7 +15,7 @@ from kohonet.training.codebook import leading_axes, typical_point, unit_length
 from kohonet.training.sampling import draw_rows
 from kohonet.training.sources import Source
 
-SURVEY_ROWS = 1000
+SURVEY_ROWS = 500
 MAX_AUTO_UNITS = 2000
 MAX_AUTO_RATIO = 3.0  # of a sheet's sides; a longer strip is hard to read
 MAX_PROTOTYPE_VALUES = 1 << 28  # units times columns: 2 GB in float64

@@ -1,6 +1,7 @@
 """Numeric input of any kind, handed out a block at a time in the one layout that kernels read."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import narwhals as nw
@@ -13,6 +14,7 @@ from kohonet.kernels.copying import copy_columns
 from kohonet.training.devices import from_tensor
 
 BLOCK_BYTES = 16 << 20  # of a converted block; input no larger than two of these is converted once and for all
+ALL = np.empty(0, np.intp)  # in place of a list of picked rows
 
 
 class Rows:
@@ -26,6 +28,7 @@ class Rows:
         self.dtype = np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
         self.shape: tuple[int, int] = self._data.shape
         self.row_bytes = self.shape[1] * self.dtype.itemsize
+        self._picks = ALL
         if len(self) * self.row_bytes <= 2 * BLOCK_BYTES:
             self._data = self._convert(self._data)
 
@@ -37,15 +40,34 @@ class Rows:
         return self.shape[0]
 
     @property
-    def block_size(self) -> int:
-        """How many rows can be asked for at once in bounded memory."""
+    def in_place(self) -> bool:
+        """Whether kernels can read the rows where they lie."""
         data = self._data
-        if isinstance(data, np.ndarray) and data.dtype == self.dtype and data.flags.c_contiguous:
-            return len(self)
-        return max(BLOCK_BYTES // self.row_bytes, 1)
+        return (
+            isinstance(data, np.ndarray) and data.dtype == self.dtype and data.flags.c_contiguous and data.flags.aligned
+        )
+
+    @property
+    def block_size(self) -> int:
+        """How many rows can be located at once in bounded memory."""
+        return len(self) if self.in_place else max(BLOCK_BYTES // self.row_bytes, 1)
+
+    def pick(self, numbers: NDArray[np.intp]) -> "Rows":
+        """Some of the rows, which must be `in_place`, without a copy of them."""
+        picked = copy(self)
+        picked._picks, picked.shape = self.origins(numbers), (len(numbers), self.shape[1])
+        return picked
+
+    def origins(self, numbers: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The numbers that these rows had before any were picked."""
+        return self._picks[numbers] if len(self._picks) else numbers
+
+    def locate(self, start: int, stop: int) -> tuple[NDArray, NDArray[np.intp]]:
+        """A matrix that holds a range of the rows, and their numbers in it, or ALL."""
+        return (read_only(self._data), self._picks[start:stop]) if len(self._picks) else (self.block(start, stop), ALL)
 
     def block(self, start: int, stop: int) -> NDArray:
-        return self._convert(self._data[start:stop])
+        return self._convert(self._data[self._picks[start:stop] if len(self._picks) else slice(start, stop)])
 
     def blocks(self) -> Iterator[tuple[int, NDArray]]:
         """Every row, in blocks of bounded size, each with the number of its first row."""
@@ -54,7 +76,7 @@ class Rows:
             yield start, self.block(start, start + size)
 
     def take(self, numbers: NDArray[np.intp]) -> NDArray:
-        data = self._data
+        data, numbers = self._data, self.origins(numbers)
         row_major = isinstance(data, np.ndarray) and data.flags.c_contiguous
         return self._convert(data.take(numbers, axis=0) if row_major else data[numbers])
 
@@ -67,7 +89,8 @@ class Rows:
             block = np.empty(piece.shape, self.dtype)
             copy_columns(read_only(piece), block)
             return read_only(block)
-        return read_only(np.require(piece, self.dtype, ["C", "A", "E"]))
+        block = np.ascontiguousarray(piece, self.dtype)
+        return read_only(block if block.flags.aligned else block.copy())
 
 
 def read_only(array: NDArray) -> NDArray:

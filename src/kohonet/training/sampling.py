@@ -1,10 +1,11 @@
-"""Which rows each batch epoch sees: few while the neighbourhood is wide, and all of them at the end.
+"""Which rows and units each batch epoch sees: few while the neighbourhood is wide, and all of them at the end.
 
 A uniform sample would lose a small, distinct group. So before the neighbourhood narrows, a large pool of rows is held
 against the map, and later samples favour the rows that it fits badly, with weights that undo the favour.
 """
 
 import math
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -12,13 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.errors import ParameterError
+from kohonet.lattice import Lattice
 from kohonet.training.sources import MemorySource, Source
 
-ROWS_PER_UNIT = 40  # in a sample for a narrow neighbourhood; a wide one averages over many units, and needs fewer
-FEWEST_ROWS = 1000
-POOL_ROWS = 100_000  # holds some 50 rows of a group of 0.05%
+ROWS_PER_UNIT = 24  # in a sample at sigma 0.5; a wider neighbourhood averages over more units, and needs fewer
+FEWEST_ROWS = 500
+POOL_ROWS = 40_000  # holds some 20 rows of a group of 0.05%
 POOL_BYTES = 64 << 20
-SCOUTING_SIGMA = 1.5  # below about this width, a small group can draw a unit to itself
+UNITS_PER_SIGMA = 1.25  # along each axis; units closer than that add nothing that smoothing would keep
+SCOUTING_SIGMA = 2.0  # below about this width, a small group can draw a unit to itself
+SCOUTS = 64  # units that the pool is held against
 
 
 def draw_seed(random_state: Any) -> int:
@@ -50,41 +54,49 @@ def draw_rows(
 
 
 class Sampler:
-    """Hands each epoch its rows. The draws follow from the seed, the epoch and the row numbers."""
+    """Hands each epoch its rows and units. The draws follow from the seed, the epoch and the row numbers.
 
-    def __init__(
-        self, source: Source, n_units: int, sigmas: NDArray[np.float64], seed: int, subsample: bool, memory: dict
-    ) -> None:
-        self.memory = memory  # what a checkpoint keeps: with it, a new sampler draws as the old one would have
-        self.source, self.sigmas, self.seed = source, sigmas, seed
-        sizes = np.maximum(ROWS_PER_UNIT * n_units / np.maximum(2 * sigmas, 1) ** 1.5, FEWEST_ROWS).astype(int)
-        self.sampled = subsample & (2 * sizes < len(source)) & (np.arange(len(sigmas)) < len(sigmas) - 1)
-        self.sizes = sizes
+    `widths` are the epochs' sigmas on the Gaussian's scale. `memory` is what a checkpoint keeps: with it, a new
+    sampler draws as the old one would have.
+    """
+
+    def __init__(self, source: Source, lattice: Lattice, widths: NDArray[np.float64], seed: int, memory: dict) -> None:
+        self.source, self.lattice, self.widths, self.seed, self.memory = source, lattice, widths, seed, memory
+        sides = np.array(lattice.shape)
+        independent_units = np.maximum(sides / np.maximum(2 * widths[:, None], 1), 1).prod(axis=1)
+        self.sizes = np.maximum(ROWS_PER_UNIT * independent_units, FEWEST_ROWS).astype(int)
+        self.sizes[-1:] = len(source)
+        self.sampled = 1.5 * self.sizes < len(source)
         self.favour: NDArray[np.float64] | None = None
-        self._pool: Source | None = None
 
-    @property
+    @cached_property
     def pool(self) -> Source:
         """The rows that samples come from, in memory. Getting them takes one pass over a source that is not."""
-        if self._pool is None:
-            affordable = POOL_BYTES // (8 * self.source.shape[1])
-            size = max(min(max(POOL_ROWS, len(self.source) // 50), affordable), self.sizes[self.sampled].max())
-            if isinstance(self.source, MemorySource) and size >= len(self.source):
-                self._pool = self.source
-            else:
-                self._pool = self.source.subset(*draw_rows(self.source, size, np.random.default_rng([self.seed, 1])))
-        return self._pool
+        in_place = isinstance(self.source, MemorySource) and self.source.rows.in_place
+        affordable = len(self.source) if in_place else POOL_BYTES // (8 * self.source.shape[1])
+        largest = self.sizes[self.sampled].max()
+        size = max(min(max(POOL_ROWS, len(self.source) // 50, 3 * largest), affordable), largest)
+        if isinstance(self.source, MemorySource) and size >= len(self.source):
+            return self.source
+        return self.source.subset(*draw_rows(self.source, size, np.random.default_rng([self.seed, 1])))
+
+    def units_for(self, epoch: int) -> NDArray[np.intp] | None:
+        """The units that compete in an epoch, or None for all."""
+        step = self.widths[epoch] / UNITS_PER_SIGMA
+        return self.lattice.thinned(step) if step > 1.1 and epoch < len(self.widths) - 1 else None
 
     def rows_for(self, epoch: int, prototypes: NDArray[np.float64], metric: str) -> Source:
         if not self.sampled[epoch]:
             return self.source
-        if self.favour is None and epoch > 0 and self.sigmas[epoch] <= max(SCOUTING_SIGMA, self.sigmas.min()):
-            self.favour = self._misfit(self.memory.setdefault("scouted", prototypes), metric)
+        is_narrow = epoch > 0 and self.widths[epoch] <= max(SCOUTING_SIGMA, self.widths.min())
+        if self.favour is None and is_narrow and 4 * self.sizes[epoch] < len(self.source):
+            scouts = self.lattice.thinned((self.lattice.n_units / SCOUTS) ** (1 / self.lattice.ndim))
+            self.favour = self._misfit(self.memory.setdefault("scouts", prototypes[scouts]), metric)
         rng = np.random.default_rng([self.seed, 2, epoch])
         return self.pool.subset(*draw_rows(self.pool, self.sizes[epoch], rng, self.favour))
 
     def _misfit(self, prototypes: NDArray[np.float64], metric: str) -> NDArray[np.float64]:
         """Half of the draws are uniform, and half go by squared distance to the map."""
-        distances = np.nan_to_num(self.pool.nearest(prototypes, metric).distances[:, 0])
+        distances = np.fmax(self.pool.nearest(prototypes, metric).distances[:, 0], 0)
         squares = (distances / (distances.max() or 1)) ** 2
         return 1 + squares / (np.average(squares, weights=self.pool.weights) or 1)

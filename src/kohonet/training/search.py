@@ -3,6 +3,7 @@
 import math
 import os
 from functools import reduce
+from itertools import accumulate, pairwise
 from operator import add
 from typing import Any, NamedTuple
 
@@ -13,17 +14,19 @@ from kohonet.checks import check_choice, check_count
 from kohonet.errors import DataError, ParameterError
 from kohonet.kernels import search as kernels
 from kohonet.kernels.distances import CHEBYSHEV, COSINE, INFINITE, MANHATTAN, METRICS, compare_with_all
-from kohonet.kernels.pruning import LEAF, Tree, Walk, find_homes, sort_rows
-from kohonet.kernels.scoring import TILE, Rule, Scratch
-from kohonet.kernels.vectors import LANES, SQUARE
+from kohonet.kernels.pruning import LEAF, Tree, find_homes, sort_rows
+from kohonet.kernels.scoring import DOT, LARGEST, SQUARES, SUM, TILE, Scratch
+from kohonet.kernels.vectors import LANES, STRIP_COLUMNS
 from kohonet.training.codebook import build_tree, pack, typical_point
 from kohonet.training.rows import Rows, read_only, refuse_infinite
 from kohonet.training.threads import count_threads, run_parts
 from kohonet.training.totals import Totals
 
 FEW_ROWS = 8  # up to here, brute force is done before a codebook would be packed
-WORK_PER_THREAD = 3e7  # multiply-adds that are worth a thread: about a third of a millisecond
+WORK_PER_THREAD = 1.2e7  # multiply-adds that are worth a thread: about a tenth of a millisecond
+WORK_PER_CALL = 2e9  # of a kernel, which cannot hear Ctrl-C
 WORK_TO_PRUNE = 2e8  # multiply-adds that are worth a tree
+CHUNK_BYTES = 4 << 20
 SUMS_BYTES = 64 << 20  # for all the threads' sums together
 CORES = min(os.cpu_count() or 1, 64)  # the machine's, not the call's: how rows are split must not depend on n_jobs
 
@@ -79,15 +82,18 @@ class Search:
         self.rows, self.hints, self.first_row = rows, hints, first_row
         self.prototypes = _check_prototypes(prototypes, rows.shape[1], k)
         self.metric = METRICS[check_choice("metric", metric, METRICS)]
-        self.rule = {MANHATTAN: Rule.SUM, CHEBYSHEV: Rule.LARGEST}.get(self.metric, Rule.DOT)
+        self.rule = {MANHATTAN: SUM, CHEBYSHEV: LARGEST}.get(self.metric, DOT)
         self.n_threads = count_threads(n_jobs)
-        self.work = len(rows) * len(self.prototypes) * (rows.shape[1] + 4)
-        self.prune = self._pruning_could_pay() if prune is None else prune
+        # Costs are counted in multiply-adds, never timed, so that one input always takes one path.
+        self.row_work = len(self.prototypes) * (rows.shape[1] + kernels.UNIT_OVERHEAD)
+        self.sorting_work = 500 + (30 if hints is None else 10) * rows.shape[1]
+        self.work = len(rows) * self.row_work
+        self.prune, self.must_prune = self._pruning_could_pay() if prune is None else prune, bool(prune)
         self.units = np.empty((len(rows), k), np.int32)
         self.distances = np.empty((0, k))
         self.weights = np.empty(0)
         self.origin = np.empty(0)
-        self.cancelled = np.zeros(1, np.bool_)
+        self.cancelled = False
 
     def nearest(self, distances: bool = True) -> Nearest:
         few_rows = len(self.rows) <= FEW_ROWS and not self.prune
@@ -96,7 +102,7 @@ class Search:
         if few_rows:
             block = self.rows.block(0, len(self.rows))
             compare_with_all(block, read_only(self.prototypes), self.metric, self.units, self.distances)
-            self._refuse_infinite(block, 0)
+            self._refuse_infinite(range(len(block)))
         else:
             self._run()
         return Nearest(self.units, self.distances)
@@ -111,15 +117,22 @@ class Search:
     def _pruning_could_pay(self) -> bool:
         n_units = len(self.prototypes)
         enough_rows = len(self.rows) >= max(2 * n_units, 16 * LANES)
-        return n_units >= 8 * LEAF and enough_rows and self.work >= WORK_TO_PRUNE
+        return (
+            self.row_work > 2.5 * self.sorting_work
+            and n_units >= 8 * LEAF
+            and enough_rows
+            and self.work >= WORK_TO_PRUNE
+        )
 
     def _run(self) -> list[Any]:
         self.packed = pack(self.prototypes, self.metric, self.rows.dtype)
-        prunable = self.rule == Rule.DOT and self.units.shape[1] <= LEAF and len(self.prototypes) > LEAF
+        prunable = self.rule == DOT and self.units.shape[1] <= LEAF and len(self.prototypes) > LEAF
         self.tree = build_tree(self.packed) if self.prune and prunable else None
         if self.work < 2 * WORK_PER_THREAD:
             return [self._search_part(range(len(self.rows)))]
-        return run_parts(self._search_part, self._parts(), self.n_threads, cancel=lambda: self.cancelled.fill(True))
+        return run_parts(
+            self._search_part, self._parts(), self.n_threads, cancel=lambda: setattr(self, "cancelled", True)
+        )
 
     def _parts(self) -> list[range]:
         # Spare parts even out the threads, but cost a set of sums each, and leave fewer similar rows to a block.
@@ -132,48 +145,58 @@ class Search:
     def _search_part(self, part: range) -> Totals | None:
         n_units, n_columns = self.prototypes.shape
         n_sums = n_units if len(self.origin) else 0
-        sums, counts, gaps = np.zeros((n_sums, n_columns)), np.zeros((n_sums, 2)), np.empty((0, n_columns))
-        scratch = _scratch(n_units, n_columns, self.units.shape[1], self.rows.dtype)
-        # Pruning reads a chunk's rows out of order, so a chunk should fit the cache, yet fill blocks with like rows.
-        chunk_size = min(max((2 << 20) // self.rows.row_bytes, 256 * n_units), self.rows.block_size, 1 << 20)
-        for chunk in _split(part, math.ceil(len(part) / chunk_size)):
-            if self.cancelled[0]:
-                break
-            block, here = self.rows.block(chunk.start, chunk.stop), slice(chunk.start, chunk.stop)
-            order, pruning = self._visiting_order(block, here, scratch)
-            results = self.units[here], self.distances[here], read_only(self.weights[here]), self.origin, sums, counts
-            rule = self.rule
-            while len(order):
-                if rule != Rule.DOT and len(gaps) < n_sums:
-                    gaps = np.zeros_like(sums)
-                output = kernels.Output(*results, gaps)
-                set_aside = kernels.search(block, order, self.packed, rule, scratch, pruning, output, self.cancelled)
-                order, rule, pruning = order[:set_aside], Rule.SQUARES, None
-            self._refuse_infinite(block, chunk.start)
+        sums, counts = np.zeros((n_sums, n_columns)), np.zeros((n_sums, 2))
+        gaps = np.zeros((n_sums, n_columns))  # costs nothing until it is written to
+        scratch = _scratch(n_units, n_columns, self.tree, self.units.shape[1], self.rows.dtype)
+        call_size = LANES * math.ceil(WORK_PER_CALL / self.row_work / LANES)
+        tree, has_gaps = self.tree, False
+        for chunk in self._chunks(part):
+            rows, here = self.rows.locate(chunk.start, chunk.stop), slice(chunk.start, chunk.stop)
+            order = np.arange(len(chunk), dtype=np.int32)
+            pruning = tree and (tree, self._sort_by_home(rows, order, here, tree, scratch))
+            weights = read_only(self.weights[here])
+            output = kernels.Output(self.units[here], self.distances[here], weights, self.origin, sums, counts, gaps)
+            gain = -len(chunk) * self.sorting_work
+            for start in range(0, len(order), call_size):
+                if self.cancelled:
+                    return None
+                some = order[start : start + call_size]
+                set_aside, saved = kernels.search(*rows, some, self.packed, self.rule, scratch, pruning, output)
+                if set_aside:
+                    kernels.search(*rows, some[:set_aside], self.packed, SQUARES, scratch, None, output)
+                gain, has_gaps = gain + saved, has_gaps or set_aside > 0 or self.rule != DOT
+            tree = tree if gain > 0 or self.must_prune else None
+            self._refuse_infinite(chunk)
         if not n_sums:
             return None
-        return Totals(self.origin, sums, counts[:, 0], gaps if gaps.any() else None, float(counts[:, 1].sum()))
+        return Totals(self.origin, sums, counts[:, 0], gaps if has_gaps and gaps.any() else None, counts[:, 1].sum())
 
-    def _visiting_order(
-        self, block: NDArray, here: slice, scratch: Scratch
-    ) -> tuple[NDArray[np.int32], tuple[Tree, NDArray, Walk] | None]:
-        """The order in which to take a chunk's rows, and what the kernel needs to prune for them."""
-        tree = self.tree
-        if tree is None:
-            return np.arange(len(block), dtype=np.int32), None
-        walk = Walk(_lanes(len(tree.axes) + TILE), _lanes(LEAF), np.full(len(tree.split_axes), -1))
+    def _chunks(self, part: range) -> list[range]:
+        """Pruning reads a chunk's rows out of order, so it should fit the cache, yet fill blocks with like rows."""
+        n_units = len(self.prototypes)
+        size = min(max(CHUNK_BYTES // self.rows.row_bytes, 256 * n_units), self.rows.block_size, 1 << 20)
+        # Where sorting the rows is a fair share of the work, a short chunk first finds out whether it pays.
+        is_doubtful = self.tree is not None and self.row_work < 12 * self.sorting_work
+        trial = min(16 * n_units, len(part) // 4, size) if is_doubtful else 0
+        return [part[:trial]] * (trial > 0) + _split(part[trial:], math.ceil((len(part) - trial) / size))
+
+    def _sort_by_home(
+        self, rows: tuple[NDArray, NDArray], order: NDArray[np.int32], here: slice, tree: Tree, scratch: Scratch
+    ) -> NDArray[np.uint32]:
+        """Find each row a place in the tree near its winner, and sort `order` by those."""
         if self.hints is None:
-            homes = np.empty(len(block), np.uint32)
-            find_homes(block, self.packed, tree, scratch, walk, homes)
+            homes = np.empty(len(order), np.uint32)
+            find_homes(*rows, order, self.packed, tree, scratch, homes)
         else:
-            homes = tree.positions.take(self.hints[here])
-        order = np.empty(len(block), np.int32)
+            homes = tree.positions.take(self.hints[here], mode="clip")
         sort_rows(homes, np.zeros(len(tree.units) + 1, np.uint32), order)
-        return order, (tree, homes, walk)
+        return homes
 
-    def _refuse_infinite(self, block: NDArray, start: int) -> None:
-        if self.units[start : start + len(block)].min() == INFINITE and not self.cancelled[0]:
-            refuse_infinite(block, self.first_row + start)
+    def _refuse_infinite(self, chunk: range) -> None:
+        units = self.units[chunk.start : chunk.stop, 0]
+        if units[first := units.argmin()] == INFINITE:
+            number = np.array([chunk[first]])
+            refuse_infinite(self.rows.take(number), self.first_row + self.rows.origins(number))
 
 
 def sums_origin(prototypes: NDArray[np.float64], metric: int) -> NDArray[np.float64]:
@@ -195,21 +218,23 @@ def _split(whole: range, n_parts: int) -> list[range]:
     return [whole[start : start + size] for start in range(0, len(whole), size)]
 
 
-def _lanes(n: int) -> NDArray[np.float32]:
-    """An empty array of shape (n, LANES) that starts on a cache line."""
-    spare = np.empty((n + 1) * LANES, np.float32)
-    start = -spare.__array_interface__["data"][0] % 64 // 4
-    return spare[start : start + n * LANES].reshape(n, LANES)
-
-
-def _scratch(n_units: int, n_columns: int, k: int, dtype: np.dtype) -> Scratch:
+def _scratch(n_units: int, n_columns: int, tree: Tree | None, k: int, dtype: np.dtype) -> Scratch:
+    sizes = n_columns + STRIP_COLUMNS, 0 if tree is None else len(tree.axes) + 1, n_units + TILE, 5
+    spare = np.empty((sum(sizes) + 1) * LANES, np.float32)
+    start = -spare.__array_interface__["data"][0] % 64 // 4  # on a cache line
+    lanes = spare[start : start + sum(sizes) * LANES].reshape(-1, LANES)
+    block, sketch, scores, state = (lanes[a:b] for a, b in pairwise(accumulate(sizes, initial=0)))
+    members, numbers, starts = np.empty((3, LANES), np.int64)
     return Scratch(
-        members=np.empty(LANES, np.int64),
+        members=members,
+        numbers=numbers,
+        starts=starts,
         factors=np.ones(LANES, dtype),
-        block=_lanes(n_columns + SQUARE),
-        candidates=np.empty(n_units + 1, np.int32),
-        scores=_lanes(n_units + TILE),
-        state=_lanes(5),
+        block=block,
+        sketch=sketch,
+        candidates=np.empty(n_units + TILE, np.int32),
+        scores=scores,
+        state=state,
         units=np.empty((LANES, k), np.int32),
         distances=np.empty((LANES, k)),
     )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kohonet.errors import ParameterError
 from kohonet.lattice import Lattice
-from kohonet.neighborhoods import Neighborhood, gaussian, neighborhood_weights
+from kohonet.neighborhoods import NEGLIGIBLE, Neighborhood, gaussian, neighborhood_weights
 
 BAND = 64  # cells along an axis that are computed at once
 
@@ -29,10 +29,10 @@ def smooth(
         grid = values.reshape(*lattice.shape, -1)
 
     if neighborhood is gaussian:  # the product of one Gaussian along each axis
-        for axis, side in enumerate(lattice.grid_shape):
-            grid = _convolve_axis(
-                grid, neighborhood_weights(gaussian, lattice.span(axis, np.arange(side)), sigma), axis, xp
-            )
+        for axis, spans in enumerate(lattice.axis_distances):
+            weights = gaussian(spans, sigma)
+            weights[weights < NEGLIGIBLE] = 0
+            grid = _convolve_axis(grid, weights, axis, xp)
     else:
         weights = neighborhood_weights(neighborhood, lattice.offset_distances, sigma)
         if weights.min() < 0:
@@ -65,11 +65,12 @@ def _convolve_axis(
     grid: NDArray[np.float64], weights: NDArray[np.float64], axis: int, xp: ModuleType
 ) -> NDArray[np.float64]:
     """Convolve along one axis, as matrix products that leave out the cells beyond the weights' reach."""
-    side, reach = len(weights), np.flatnonzero(weights).max(initial=0)
+    side = len(weights)
+    reach = np.flatnonzero(weights).max(initial=0) if side > BAND else side
     stacked, cells = grid.reshape(math.prod(grid.shape[:axis]), side, -1), np.arange(side)
     result = xp.empty_like(stacked)
     for start in range(0, side, BAND):
         targets, sources = slice(start, start + BAND), slice(max(start - reach, 0), start + BAND + reach)
-        band = xp.asarray(weights[np.abs(cells[targets, None] - cells[sources])], device=grid.device)
+        band = xp.asarray(weights.take(abs(cells[targets, None] - cells[sources])), device=grid.device)
         xp.matmul(band, stacked[:, sources], out=result[:, targets])
     return result.reshape(grid.shape)

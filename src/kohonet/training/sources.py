@@ -92,8 +92,13 @@ class MemorySource(Source):
 
     def take(self, numbers: NDArray[np.intp]) -> NDArray:
         block = self.rows.take(numbers)
-        refuse_infinite(block, self.first_row + numbers)
+        refuse_infinite(block, self.first_row + self.rows.origins(numbers))
         return block
+
+    def subset(self, numbers: NDArray[np.intp], weights: NDArray[np.float64] | None) -> Source:
+        if not self.rows.in_place:
+            return super().subset(numbers, weights)
+        return MemorySource(self.rows.pick(numbers), weights, self.n_jobs, self.first_row)
 
     def checksum(self) -> int:
         return checksum_of(self.rows.blocks(), self.first_row)

@@ -1,13 +1,14 @@
-"""Running kernels side by side. Threads last for one call, so they survive a fork and any number of callers."""
+"""Running kernels side by side, in a way that survives a fork and any number of callers."""
 
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import count
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
@@ -16,6 +17,8 @@ from kohonet.errors import ParameterError
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
+
+MAX_THREADS = 256
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -33,18 +36,40 @@ def run_parts(
     n_jobs: int | None = None,
     cancel: Callable[[], object] = lambda: None,
 ) -> list[Result]:
-    """Apply a function to each part on a pool of threads, and return the results in order.
+    """Apply a function to each part, on the caller's thread and some of the pool's. Results are in order.
 
-    The caller's thread only waits, so it hears Ctrl-C at once. It then calls `cancel` to cut running parts short.
+    After an error or Ctrl-C no part is begun, and `cancel` is called to cut running ones short.
     """
-    pool = ThreadPoolExecutor(count_threads(n_jobs))
+    results: list[Any] = [None] * len(parts)
+    errors: dict[int, BaseException] = {}
+    numbers = count()
+
+    def work() -> None:
+        while not errors and (number := next(numbers)) < len(parts):
+            try:
+                results[number] = function(parts[number])
+            except Exception as error:
+                errors[number] = error
+
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(count_threads(n_jobs), len(parts)) - 1)]
     try:
-        return list(pool.map(function, parts))
-    except BaseException:
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    except BaseException as interruption:
+        errors[-1] = interruption
         cancel()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+        wait([helper for helper in helpers if not helper.cancel()])
+    if errors:
+        raise errors[min(errors)]
+    return results
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Threads start when they are first needed. A forked process inherits none, so it has a pool of its own."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="kohonet")
 
 
 class _SerialBlas:
