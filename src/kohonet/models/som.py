@@ -14,9 +14,10 @@ from kohonet.errors import KohonetWarning, ParameterError
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
 from kohonet.models.online import Callback, OnlineModel, Training
+from kohonet.models.supervision import all_or_nothing
 from kohonet.neighborhoods import Neighborhood, resolve_neighborhood
 from kohonet.storage.files import PathLike
-from kohonet.training.batch import AUTO_EPOCHS, batch_sigmas, train_batch
+from kohonet.training.batch import auto_epochs, batch_sigmas, train_batch
 from kohonet.training.bookmark import Bookmark
 from kohonet.training.initialization import Survey, check_prototypes, choose_lattice, initial_prototypes
 from kohonet.training.learner import Plan
@@ -149,8 +150,9 @@ class SOM(OnlineModel):
 
         `callback(model, epoch)` is called after each epoch, with a model that can be used.
         """
-        survey = self._train(X, sample_weight, callback)
-        self.labels_ = survey.source.labels(self.prototypes_, self.metric)
+        with all_or_nothing(self):
+            survey = self._train(X, sample_weight, callback)
+            self.labels_ = survey.source.labels(self.prototypes_, self.metric)
         self._warn_if_collapsed(survey)
         return self
 
@@ -192,7 +194,7 @@ class SOM(OnlineModel):
     def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray, bookmark: Bookmark) -> Training:
         self._refuse_online_settings()
         neighborhood = resolve_neighborhood(self.neighborhood)
-        sigmas = batch_sigmas(self.sigma, self._set_epochs() or AUTO_EPOCHS, lattice, neighborhood)
+        sigmas = batch_sigmas(self.sigma, self._set_epochs() or auto_epochs(lattice), lattice, neighborhood)
         epochs = train_batch(
             survey.source,
             start,
