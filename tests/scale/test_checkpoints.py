@@ -117,7 +117,7 @@ import numpy as np
 from kohonet import SOM
 
 def die_at_next_save(model, epoch):
-    if epoch == 10:
+    if epoch == 6:
         os.fsync = lambda file: (os.ftruncate(file, 100), os.kill(os.getpid(), signal.SIGKILL))
 
 SOM((5, 6), random_state=0, checkpoint=sys.argv[2]).fit(np.load(sys.argv[1]), callback=die_at_next_save)
@@ -130,7 +130,7 @@ def test_a_process_killed_during_a_save_resumes_from_the_save_before(X, path):
     assert subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, path.parent / "X.npy", path]).returncode == -9
     epochs = []
     resumed = SOM((5, 6), random_state=0, checkpoint=path).fit(X, callback=lambda model, epoch: epochs.append(epoch))
-    assert epochs[0] == 11
+    assert epochs[0] == 7
     np.testing.assert_array_equal(resumed.prototypes_, SOM((5, 6), random_state=0).fit(X).prototypes_)
 
 

@@ -92,7 +92,7 @@ def test_no_partition_leaves_its_worker(client):
         sent = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
         return sum(sent.values())
 
-    X = da.random.default_rng(0).random((400_000, 16), chunks=(50_000, 16)).persist()
+    X = da.random.default_rng(0).random((160_000, 16), chunks=(20_000, 16)).persist()
     wait(X)
     before = bytes_sent()
 

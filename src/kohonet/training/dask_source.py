@@ -80,7 +80,8 @@ class DaskSource(StreamSource):
 
     def _pass(self, question: Callable[[Source], Answer]) -> tuple[Answer, dict[int, Delayed]]:
         """The whole answer and, still on the workers, the reply of each partition that has rows."""
-        last, starts = self.hints.winners if self.hints else {}, np.cumsum([0, *self.lengths]).tolist()
+        last: dict[int, Delayed] = self.hints.winners if self.hints else {}
+        starts = np.cumsum([0, *self.lengths]).tolist()
         graph = Graph([*self.partitions, *self._weights.values(), *last.values()])
         shared, filled, answers = graph.share(question), np.flatnonzero(self.lengths).tolist(), []
         for i in filled:
@@ -88,8 +89,8 @@ class DaskSource(StreamSource):
             reply = graph.task("search", ask, shared, self.partitions[i], self._weights.get(i), last.get(i))
             answers.append(graph.task("answer", attrgetter("answer"), reply))
         graph.sum(answers, "search")
-        *replies, whole = graph.persist("search")
-        return whole.compute(), dict(zip(filled, replies, strict=True))
+        kept = graph.persist("search")
+        return kept[-1].compute(), dict(zip(filled, kept[:-1], strict=True))
 
 
 def lazy_winners(X: Any, prototypes: NDArray[np.float64], metric: str, n_jobs: int | None, device: str) -> Any:
