@@ -88,17 +88,17 @@ class MapClusters:
             clusters = polished(self.graph, nodes)[self.graph.node_of_unit]
         else:
             clusters = self._compact_clusters(count)
-        by_size = np.argsort(-np.bincount(clusters, self.hits), kind="stable")
+        first_units = np.unique(clusters, return_index=True)[1]
+        by_size = np.lexsort([first_units, -np.bincount(clusters, self.hits)])
         return np.argsort(by_size)[clusters]
 
     def _node_labels(self, count: int) -> Labels | None:
-        best = self._cuts.best
-        if best and best.n_parts < count and self._cuts.is_final(best):
-            base = self._cuts.thin_refinement(best, count)
-            labels = base.labels if base.n_parts == count else split_groups(self.graph, base.labels, count)
+        cuts = self._cuts
+        if base := cuts.base_to_split(count):
+            labels = split_groups(self.graph, base.labels, count)
             if labels is not None:
                 return labels
-        cut = best if best and best.n_parts == count else self._cuts.into(count)
+        cut = cuts.into(count)
         return cut.labels if cut else None
 
     def _compact_clusters(self, count: int) -> Labels:

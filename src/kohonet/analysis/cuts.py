@@ -99,7 +99,7 @@ class Cuts:
         groups = self.groups or next((cut for cut in reversed(self._tried) if cut.in_gaps), None)
         most = min(len(self.graph) // 2, round((self.graph.sizes.sum() / 2) ** 0.5))
         finer = [cut for cut in self._tried if (groups.n_parts if groups else 1) < cut.n_parts <= most]
-        if groups and (groups.informative or self.is_final(groups)):
+        if groups and (groups.informative or self._is_final(groups)):
             dips = [groups, *(cut for cut in finer if cut.in_dips(sure=True) and cut.solid)]
         else:
             dips = [cut for cut in finer if cut.in_dips() and cut.informative]
@@ -108,16 +108,29 @@ class Cuts:
             return [cut for cut in dips if cut.silhouette >= top - SLACK * abs(top)][-1]
         return self._segments([cut for cut in finer if cut.n_parts <= MAX_SEGMENTS]) or groups
 
-    def is_final(self, cut: Cut) -> bool:
+    def _is_final(self, cut: Cut) -> bool:
         """Whether its parts are groups that stand well apart, so that no wide cloud is left to divide."""
         return cut.in_dips() and (cut.silhouette >= WELL_APART or self.graph.unexplained < SHARP)
 
-    def thin_refinement(self, coarse: Cut, n_parts: int) -> Cut:
-        """The finest cut with thin borders that has at most so many parts, and leaves one for each small island."""
+    def base_to_split(self, n_parts: int) -> Cut | None:
+        """The coarser cut whose borders are to be kept in making so many parts, if the rows form final groups.
+
+        It is the finest with thin borders that leaves a part for each small island.
+        """
         island_sizes = np.bincount(self.graph.islands, self.graph.sizes)
         room = n_parts - int(np.count_nonzero((island_sizes >= 3) & (island_sizes < self.min_rows)))
-        thin = [cut for cut in self._tried if coarse.n_parts < cut.n_parts <= room and cut.leak < THIN]
-        return thin[-1] if thin else coarse
+        # Cheap tests first, since finding the best cut takes all of them.
+        if room == n_parts and self._is_thin(self.into(n_parts)):
+            return None
+        if not any(cut and self._is_final(cut) for cut in map(self.into, range(2, min(n_parts, MAX_GROUPS + 1)))):
+            return None
+        best = self.best
+        if not (best and best.n_parts < n_parts and self._is_final(best)):
+            return None
+        return [best, *(cut for cut in self._tried if best.n_parts < cut.n_parts <= room and self._is_thin(cut))][-1]
+
+    def _is_thin(self, cut: Cut | None) -> bool:
+        return cut is not None and cut.leak < THIN and cut.sizes.min() >= self.min_rows
 
     def _segments(self, cuts: list[Cut]) -> Cut | None:
         """The coarsest that is about as good as any. Two halves say too little, unless something speaks for them."""

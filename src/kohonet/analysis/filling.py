@@ -1,5 +1,7 @@
 """Putting a model's estimates into a table, in the types that its columns have."""
 
+from typing import Any
+
 import polars as pl
 from numpy.typing import NDArray
 
@@ -31,7 +33,8 @@ def filled_cells(column: Column, cells: pl.Series, gaps: pl.Series, estimates: p
         return natural_values(column, estimates).alias(cells.name)
     if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
         filled = _as_written(column, estimates).zip_with(gaps, cells.cast(pl.String)).alias(cells.name)
-        return filled.cast(pl.Categorical) if cells.dtype != pl.String else filled
+        same_type = filled.cast(cells.dtype, strict=False)
+        return filled if same_type.has_nulls() else same_type  # an Enum may lack the label
     if cells.dtype in (pl.Duration, pl.Time):  # these were read as seconds
         estimates = (estimates * 1e9).cast(pl.Int64).cast(pl.Duration("ns") if cells.dtype == pl.Duration else pl.Time)
     elif column.kind == "date" and cells.dtype.is_numeric():
@@ -39,6 +42,22 @@ def filled_cells(column: Column, cells: pl.Series, gaps: pl.Series, estimates: p
     else:
         estimates = natural_values(column, estimates)
     return estimates.cast(cells.dtype, strict=False).zip_with(gaps, cells).alias(cells.name)
+
+
+def with_pandas_types(filled: Any, original: Any) -> Any:
+    """A pandas frame that was filled through polars, with its columns' own types again."""
+    for position, dtype in enumerate(original.dtypes):
+        cells = filled.iloc[:, position]
+        if cells.dtype == dtype:
+            continue
+        if dtype == "category":
+            labels = pl.Series(dtype.categories.to_list(), strict=False).cast(pl.String)
+            cells = cells.map(dict(zip(labels, dtype.categories, strict=True)))
+        elif getattr(dtype, "tz", None):
+            cells = cells.dt.tz_localize("UTC")
+        if not cells.hasnans:  # a column's own categories may lack the label
+            filled.isetitem(position, cells.astype(dtype))
+    return filled
 
 
 def likeliest_named(column: Column, shares: NDArray) -> pl.Series:

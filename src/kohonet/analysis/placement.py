@@ -7,6 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from kohonet.kernels.distances import METRICS
+from kohonet.kernels.residuals import distances_to_units
+from kohonet.training.rows import read_only
+from kohonet.training.search import Nearest
+
 
 @dataclass(frozen=True)
 class EncodedTable:
@@ -66,3 +71,11 @@ class Placement(EncodedTable):
     @property
     def outliers(self) -> NDArray[np.bool_]:
         return self.outlier_scores > 1
+
+
+def with_distances(matrix: NDArray, prototypes: NDArray[np.float64], units: NDArray[np.int32], metric: str) -> Nearest:
+    """What a search would give, at a fraction of its cost, for rows whose winners are known."""
+    distances = np.empty(len(units))
+    units = np.ascontiguousarray(units, np.int32)
+    distances_to_units(read_only(matrix), read_only(prototypes), units, METRICS[metric], distances)
+    return Nearest(units[:, None], distances[:, None])

@@ -1,7 +1,6 @@
 """A map of any table: an encoder, a SOM and clusters."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -13,13 +12,13 @@ from sklearn.base import clone
 
 from kohonet.analysis.graph import MAX_NODES
 from kohonet.analysis.outliers import OutlierLimit
-from kohonet.analysis.placement import EncodedTable, Placement
+from kohonet.analysis.placement import EncodedTable, Placement, with_distances
 from kohonet.analysis.profiles import MIN_ROWS
 from kohonet.analysis.stability import measure_stability
 from kohonet.analysis.target import Target, numbers_classes
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
 from kohonet.checks import check_count, check_number, is_auto
-from kohonet.errors import DataError, KohonetWarning, ParameterError
+from kohonet.errors import DataError, ParameterError
 from kohonet.models.som import SOM
 from kohonet.models.supervision import all_or_nothing
 from kohonet.models.table_model import TableModel, is_bare, warn_of
@@ -29,6 +28,7 @@ from kohonet.tables.frames import library_of, to_polars
 from kohonet.tables.inference import infer_column
 from kohonet.tables.schema import Names, Schema, find_columns
 from kohonet.training.sampling import draw_seed
+from kohonet.training.search import Nearest
 from kohonet.training.threads import serial_blas
 
 
@@ -178,8 +178,10 @@ class TableMap(TableModel):
             cells = to_polars(X)
             table = self._fit_encoder(X, cells, self._infer_schema(cells))
             settings = {name: getattr(self, name) for name in inspect.signature(SOM).parameters if hasattr(self, name)}
-            self.som_ = SOM(**settings).fit(all_rows(self) if all_rows else table.matrix)
-            return self._analyse(table)
+            som = self.som_ = SOM(**settings).fit(all_rows(self) if all_rows else table.matrix)
+            if all_rows:
+                return self._analyse(table, som.nearest(table.matrix))
+            return self._analyse(table, with_distances(table.matrix, som.prototypes_, som.labels_, som.metric))
 
     @classmethod
     def from_som(cls, som: SOM, X: Any, n_clusters: str | int = "auto") -> Self:
@@ -199,7 +201,8 @@ class TableMap(TableModel):
         described = [_as_supplementary(column) for column in others]
         schema = Schema((*(Column(name, "number", "trained") for name in names), *described))
         model.som_ = som
-        model._analyse(model._fit_encoder(X, cells, schema))
+        table = model._fit_encoder(X, cells, schema)
+        model._analyse(table, som.nearest(table.matrix))
         return model
 
     def recluster(self, X: Any, n_clusters: str | int = "auto") -> Self:
@@ -266,10 +269,8 @@ class TableMap(TableModel):
         return EncodedTable(cells, typed, self.encoder_.encode(typed), tuple(notes))
 
     @serial_blas()
-    def _analyse(self, table: EncodedTable) -> Placement:
-        som = self.som_
-        found = som.nearest(table.matrix)
-        units = found.units[:, 0]
+    def _analyse(self, table: EncodedTable, found: Nearest) -> Placement:
+        som, units = self.som_, found.units[:, 0]
         self._divide(table, units)
         self.quality_ = MapQuality.measure(som, table.matrix, units)
         self.outlier_limit_ = OutlierLimit.calibrate(som, table.matrix, self.outlier_share, units)
@@ -296,8 +297,7 @@ class TableMap(TableModel):
         if len(self.unit_clusters_) <= MAX_NODES:
             som = clone(self.som_).set_params(shape=self.som_.lattice_.shape)
         som.set_params(device="cpu", checkpoint=None, verbose=False, n_jobs=self.n_jobs, random_state=seed)
-        with warnings.catch_warnings(action="ignore", category=KohonetWarning):
-            return som.fit(rows).prototypes_
+        return som.fit(rows).prototypes_
 
     def _describe(self, placed: Placement) -> None:
         profiles = self._profiled(placed)
@@ -321,9 +321,12 @@ class TableMap(TableModel):
             raise ValueError("the analysis does not match the map")
         if not set(self.fcs_options_) <= {"compensate", "arcsinh"}:
             raise ValueError("the FCS options are unknown")
-        profiles = pl.DataFrame(self._shareable_profiles)
-        if profiles.height != self.n_clusters_ or not {"size", "share", "description"} <= set(profiles.columns):
+        profiles = self._shareable_profiles
+        if {len(cells) for cells in profiles.values()} != {self.n_clusters_}:
             raise ValueError("the profiles do not match the clusters")
+        schema = pl.DataFrame(profiles).schema
+        if [schema.get(name) for name in ("size", "share", "description")] != [pl.Int64, pl.Float64, pl.String]:
+            raise ValueError("the profiles lack sizes or descriptions")
 
 
 def _as_supplementary(cells: pl.Series) -> Column:

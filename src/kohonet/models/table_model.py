@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from kohonet.analysis.clusters import MapClusters
-from kohonet.analysis.filling import filled_cells, likeliest_named
+from kohonet.analysis.filling import filled_cells, likeliest_named, with_pandas_types
 from kohonet.analysis.outliers import OutlierLimit, blame_shares, blamed_names
 from kohonet.analysis.placement import EncodedTable, Placement
 from kohonet.analysis.profiles import Profiles, profile_typed
@@ -98,6 +98,8 @@ class TableModel(ClusterMixin, BaseEstimator):
                     values = likeliest_named(column, self.encoder_.shares(matrix, column.name))
                 filled.append(filled_cells(column, cells, gaps, values))
         result = with_columns(table.cells if isinstance(X, EncodedTable) or is_bare(X) else X, pl.DataFrame(filled))
+        if library_of(X) == "pandas":
+            return with_pandas_types(result, X)
         return result.to_numpy() if is_bare(X) else result
 
     def report(
