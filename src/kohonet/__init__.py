@@ -13,6 +13,8 @@ _HOMES = {
     "TableMap": "models.table_map",
     "VectorQuantizer": "models.quantizer",
     "KohonenAgent": "models.agent",
+    "LateralInhibition": "models.inhibition",
+    "maxnet": "models.inhibition",
     "LVQ": "models.lvq",
     "GLVQ": "models.glvq",
     "SOMClassifier": "models.counterpropagation",

@@ -47,33 +47,37 @@ def _uniform(place: int) -> float:
 
 
 @routine
-def judge(record: Record, strength: float, gaps: NDArray, draw: int, handicapped: NDArray) -> int:
+def judge(record: Record, strength: float, depth: float, gaps: NDArray, draw: int, handicapped: NDArray) -> int:
     """The unit that wins at these distances, under a conscience of this strength. Updates the credits."""
     if record.rule == SLEEP:
-        return _sleep(record, strength, gaps, draw, handicapped)
+        return _sleep(record, strength, depth, gaps, draw, handicapped)
     if record.rule == POTENTIAL:
-        return _potential(record, strength, gaps, draw, handicapped)
+        return _potential(record, strength, depth, gaps, draw, handicapped)
     if record.rule == FREQUENCY:
         return _frequency(record, strength, gaps, draw, handicapped)
     return _bias(record, strength, gaps, draw, handicapped)
 
 
 @routine
-def _nearest_with_credit(credit: NDArray, needed: float, gaps: NDArray, draw: int, handicapped: NDArray) -> int:
-    """When no unit has the credit that is needed, those with the most compete."""
-    most = -math.inf
-    for value in credit:
-        most = max(most, value)
-    needed = min(needed, most)
+def _nearest_with_credit(
+    credit: NDArray, needed: float, depth: float, gaps: NDArray, draw: int, handicapped: NDArray
+) -> int:
+    """A unit without the credit that is needed counts as `depth` times as far away."""
+    if depth == math.inf:  # somebody has to win, so those with the most credit always compete
+        most = -math.inf
+        for value in credit:
+            most = max(most, value)
+        needed = min(needed, most)
     for unit in range(len(gaps)):
-        handicapped[unit] = gaps[unit] if credit[unit] >= needed else math.inf
+        benched = math.inf if depth == math.inf else gaps[unit] * depth
+        handicapped[unit] = gaps[unit] if credit[unit] >= needed else benched
     return draw_least(handicapped, draw)
 
 
 @routine
-def _sleep(record: Record, steps: float, gaps: NDArray, draw: int, handicapped: NDArray) -> int:
+def _sleep(record: Record, steps: float, depth: float, gaps: NDArray, draw: int, handicapped: NDArray) -> int:
     credit = record.credit
-    winner = _nearest_with_credit(credit, -0.5, gaps, draw, handicapped)
+    winner = _nearest_with_credit(credit, -0.5, depth, gaps, draw, handicapped)
     for unit in range(len(credit)):
         credit[unit] = min(credit[unit] + 1, 0.0)
     if (record.wins[winner] + 1) % record.pace == 0:
@@ -82,9 +86,9 @@ def _sleep(record: Record, steps: float, gaps: NDArray, draw: int, handicapped: 
 
 
 @routine
-def _potential(record: Record, minimum: float, gaps: NDArray, draw: int, handicapped: NDArray) -> int:
+def _potential(record: Record, minimum: float, depth: float, gaps: NDArray, draw: int, handicapped: NDArray) -> int:
     credit = record.credit
-    winner = _nearest_with_credit(credit, minimum, gaps, draw, handicapped)
+    winner = _nearest_with_credit(credit, minimum, depth, gaps, draw, handicapped)
     spent, share = credit[winner] - minimum, 1 / len(credit)
     for unit in range(len(credit)):
         credit[unit] = min(credit[unit] + share, 1.0)
@@ -94,9 +98,10 @@ def _potential(record: Record, minimum: float, gaps: NDArray, draw: int, handica
 
 @routine
 def _frequency(record: Record, power: float, gaps: NDArray, draw: int, handicapped: NDArray) -> int:
+    whole = int(power)  # a whole power takes a few multiplications, far less than pow
     for unit in range(len(gaps)):
         count = 1.0 + record.wins[unit]
-        handicapped[unit] = gaps[unit] * (count if power == 1 else count**power)
+        handicapped[unit] = gaps[unit] * (count if power == 1 else count**whole if power == whole else count**power)
     return draw_least(handicapped, draw)
 
 

@@ -62,7 +62,8 @@ class Lessons(NamedTuple):
     sigmas: NDArray
     tables: NDArray  # the neighbourhood's weights by distinct distance; empty if it is a bell
     levels: NDArray  # which table
-    strengths: NDArray  # of the conscience
+    strengths: NDArray  # these two are the conscience's
+    depths: NDArray
     seed: int  # step t settles ties by the random number at place seed + t
 
 
@@ -90,7 +91,8 @@ def take_steps(
             winner, gap = _nearest(layer, given, best, lessons.seed + step)
         else:
             _fill_gaps(layer, given)
-            winner = judge(record, lessons.strengths[step], layer.gaps, lessons.seed + step, layer.handicapped)
+            strength, depth = lessons.strengths[step], lessons.depths[step]
+            winner = judge(record, strength, depth, layer.gaps, lessons.seed + step, layer.handicapped)
             gap = layer.gaps[winner]
         if winner >= 0:
             record.wins[winner] += 1

@@ -43,7 +43,7 @@ def tile_width(tiles: NDArray) -> int:
 
 
 @inlined
-def place(tiles: NDArray, unit: int) -> tuple[int, int]:
+def place(tiles: NDArray, unit: int) -> tuple[np.uint64, np.uint64]:
     """A unit's tile and lane."""
     return divmod(np.uint64(unit), np.uint64(tile_width(tiles)))
 

@@ -15,6 +15,7 @@ from kohonet.lattice import Lattice
 from kohonet.models.base import new_rows, training_rows, training_source
 from kohonet.models.identity import identify_fit
 from kohonet.models.prototypes import PrototypeModel
+from kohonet.models.supervision import all_or_nothing
 from kohonet.schedules import Linear, evaluate_schedule, listed_epochs
 from kohonet.storage.checkpoint import Checkpoint
 from kohonet.storage.files import PathLike
@@ -48,6 +49,7 @@ class OnlineModel(PrototypeModel):
     """A prototype model that can take online steps. Subclasses say how it starts and what the step's settings are."""
 
     algorithm: str
+    init: Any
     learning_rate: Any
     epochs: str | int
     steps_per_epoch: int | None
@@ -82,7 +84,7 @@ class OnlineModel(PrototypeModel):
         """Become the model that some epochs have made."""
         self.lattice_, self.prototypes_, self.learning_curve_ = training.lattice, prototypes, np.array(errors)
         self.progress_ = training.learner.progress if training.learner else None
-        vars(self).pop("labels_", None)
+        self.__dict__.pop("labels_", None)
 
     def _set_epochs(self) -> int | None:
         """The number of epochs that the settings fix, if they do."""
@@ -144,31 +146,40 @@ class OnlineModel(PrototypeModel):
         n_epochs = self._set_epochs() or auto_epochs(lattice.n_units, length)
         n_steps = n_epochs * length
         plan = self._plan(lattice, n_epochs, n_steps, None)
-        start = unit_length(start) if self.metric == "cosine" else start
+        if source.weights is not None and is_auto(self.learning_rate):
+            plan = plan._replace(usual_weight=source.weights.sum() / n_rows)
+        start = self._online_start(start, survey)
         dtype = working_precision(source, survey, start, plan, n_steps)
         learner = Learner(start, plan, Progress.begin(plan, n_steps, survey.seed), dtype)
         epochs = train_online(learner, source, n_epochs, length, self.shuffle, survey.seed, bookmark)
         sigmas = evaluate_schedule("sigma", plan.sigma, np.arange(length - 1, n_steps, length), n_steps)
         return Training(lattice, epochs, sigmas, learner)
 
+    def _online_start(self, start: NDArray[np.float64], survey: Survey | None) -> NDArray[np.float64]:
+        """A few steps do not wipe out the start, as a batch epoch does, so it must not reach beyond the rows."""
+        if survey and isinstance(self.init, str) and self.init == "pca":
+            start = np.clip(start, survey.rows.min(axis=0), survey.rows.max(axis=0))
+        return unit_length(start) if self.metric == "cosine" else start
+
     def _learn(self, X: Any, sample_weight: Any = None) -> NDArray[np.int32]:
         """Each row's winner at the moment when the row arrived. If this fails, the model stays as it was."""
+        with all_or_nothing(self):
+            return self._take_steps(X, sample_weight)
+
+    def _take_steps(self, X: Any, sample_weight: Any) -> NDArray[np.int32]:
         check_choice("metric", self.metric, METRICS)
         self._refuse_device()
         fitted = self.__sklearn_is_fitted__()
         rows = new_rows(self, X) if fitted else training_rows(self, X)
         weights = check_weights(sample_weight, len(rows))
         if fitted:
-            lattice, prototypes, progress = self.lattice_, self.prototypes_, self.progress_
+            survey, lattice, prototypes, progress = None, self.lattice_, self.prototypes_, self.progress_
         else:
+            source, progress = MemorySource(rows, weights, self.n_jobs), None
             with serial_blas():
-                _, lattice, prototypes = self._start(
-                    MemorySource(rows, weights, self.n_jobs), draw_seed(self.random_state)
-                )
-            progress = None
+                survey, lattice, prototypes = self._start(source, draw_seed(self.random_state))
         if progress is None:
-            prototypes = unit_length(prototypes) if self.metric == "cosine" else prototypes
-            progress = self._begin_stream(lattice, fitted)
+            prototypes, progress = self._online_start(prototypes, survey), self._begin_stream(lattice, fitted)
 
         plan = self._plan(lattice, self._set_epochs(), progress.n_steps, progress.head_start)
         learner = Learner(prototypes, plan, progress)
@@ -183,7 +194,7 @@ class OnlineModel(PrototypeModel):
                 f"learning_rate reached 0 after {progress.n_steps:,} steps, so later rows change nothing. "
                 "End it above 0, or use 'auto', which needs no known end."
             )
-            warnings.warn(message, KohonetWarning, stacklevel=3)
+            warnings.warn(message, KohonetWarning, stacklevel=4)
         return answers
 
     def _begin_stream(self, lattice: Lattice, fitted: bool) -> Progress:

@@ -13,6 +13,7 @@ from kohonet.checks import check_choice, check_count
 from kohonet.errors import DataError, ParameterError
 from kohonet.lattice import MAX_UNITS, Lattice
 from kohonet.models.online import Callback, OnlineModel, Training
+from kohonet.models.supervision import all_or_nothing
 from kohonet.storage.files import PathLike
 from kohonet.training.bookmark import Bookmark
 from kohonet.training.conscience import Conscience, resolve_conscience
@@ -23,6 +24,7 @@ from kohonet.training.online import rate_schedule
 from kohonet.training.sources import Source
 from kohonet.training.threads import serial_blas
 
+STARTS = ("k-means++", "sample", "uniform", "pca")
 USUAL_EPOCHS = 30  # for the progress bar, when convergence decides
 
 
@@ -115,7 +117,8 @@ class VectorQuantizer(OnlineModel):
         """Train the codebook. `callback(model, epoch)` is called after each epoch, with a model that can be used."""
         if not isinstance(self.prune, bool | np.bool_) and self.prune != "never_won":
             raise ParameterError(f"prune must be True, False or 'never_won'; got {self.prune!r}.")
-        self._finish(self._train(X, sample_weight, callback).source)
+        with all_or_nothing(self):
+            self._finish(self._train(X, sample_weight, callback).source)
         return self
 
     def answer_and_learn(self, X: Any) -> NDArray[np.int32]:
@@ -174,10 +177,7 @@ class VectorQuantizer(OnlineModel):
         if check_count("n_units", self.n_units) > MAX_UNITS:
             raise ParameterError(f"n_units must be at most {MAX_UNITS:,}; got {self.n_units:,}.")
         lattice = Lattice((self.n_units,))
-        named = isinstance(self.init, str) and check_choice(
-            "init", self.init, ("k-means++", "sample", "uniform", "pca")
-        )
-        if named == "k-means++":
+        if isinstance(self.init, str) and check_choice("init", self.init, STARTS) == "k-means++":
             survey = Survey(source, seed, self.metric, pool_size(self.n_units, source.shape[1]))
             return survey, lattice, kmeans_plus_plus(survey, self.n_units)
         survey = Survey(source, seed, self.metric)
@@ -192,6 +192,10 @@ class VectorQuantizer(OnlineModel):
     def _plan(self, lattice: Lattice, epochs: int | None, n_steps: int, head_start: int | None) -> Plan:
         rate = rate_schedule(self.learning_rate, epochs, lattice.n_units, n_steps, head_start)
         return Plan(lattice, rate, metric=self.metric, handicap=resolve_conscience(self.conscience, lattice.n_units))
+
+    def _keep(self, training: Training, prototypes: NDArray[np.float64], errors: list[float]) -> None:
+        super()._keep(training, prototypes, errors)
+        self.wins_ = self.progress_.wins if self.progress_ else np.zeros(len(prototypes), np.int64)
 
     def _learn(self, X: Any, sample_weight: Any = None) -> NDArray[np.int32]:
         answers = super()._learn(X, sample_weight)

@@ -36,6 +36,7 @@ class Plan(NamedTuple):
     neighborhood: Neighborhood = bubble
     metric: str = "euclidean"
     handicap: Handicap = Handicap()
+    usual_weight: float = 1.0  # of a row that counts as one step
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,9 @@ class Learner:
                 block, picks = rows.block(0, len(rows)), numbers
             else:
                 block, picks = read_only(rows.take(numbers).astype(self.dtype, copy=False)), np.arange(len(numbers))
-            lessons = self._lessons(block, picks, None if weights is None else weights[numbers])
+            lessons = self._lessons(
+                block, picks, None if weights is None else weights[numbers] / self.plan.usual_weight
+            )
             bell = self.bell or Bell(0.0, 0.0, 0.0)
             take_steps(self.layer, lessons, self.grid, bell, self.record, winners[here], distances[here])
             self.step += len(numbers)
@@ -124,10 +127,12 @@ class Learner:
         if weights is not None:
             rates = 1 - (1 - rates) ** weights  # as far as that many steps would go
         sigmas = evaluate_schedule("sigma", plan.sigma, steps, n_steps)
-        strengths = np.empty(0)
+        strengths = depths = np.empty(0)
         if self.record.rule:
             strengths = evaluate_schedule("conscience", plan.handicap.strength, steps, n_steps)
-        return Lessons(block, picks, rates, sigmas, *self._tables(sigmas), strengths, self.origin.seed + self.step)
+            depths = plan.handicap.depth(steps, n_steps)
+        seed = self.origin.seed + self.step
+        return Lessons(block, picks, rates, sigmas, *self._tables(sigmas), strengths, depths, seed)
 
     def _tables(self, sigmas: NDArray) -> tuple[NDArray, NDArray]:
         """A table of weights for each distinct sigma, and each step's table."""

@@ -62,7 +62,7 @@ def sigma_schedule(
         return Linear(start, end)
     if head_start is None:
         return Exponential(start, end)
-    return _ahead(PowerLaw(start, alpha=2, scale=n_steps / 20, end=end), head_start)
+    return _ahead(PowerLaw(start, alpha=2, scale=n_steps / 5, end=end), head_start)
 
 
 def train_online(
@@ -92,7 +92,7 @@ def train_online(
             order, waiting = np.split(waiting if len(waiting) else next(passes), [min(left, STEPS_PER_RUN)])
             winners, distances = learner.learn(source.rows, order, source.weights)
             total += distances.sum(where=winners >= 0)
-            count += np.count_nonzero(winners >= 0)
+            count += int(np.count_nonzero(winners >= 0))
             left -= len(order)
         bookmark.notes = vars(learner.progress)
         yield Epoch(learner.prototypes, total / max(count, 1))
@@ -105,7 +105,7 @@ def working_precision(source: MemorySource, survey: Survey, start: NDArray, plan
     halfway = np.array([n_steps // 2])
     rate = evaluate_schedule("learning_rate", plan.rate, halfway, n_steps, rate=True)[0]
     if source.weights is not None:
-        rate *= source.weights.mean()
+        rate *= source.weights.mean() / plan.usual_weight
     safe = rate >= 1e-3 and 1e-12 < np.abs(start).max() < 1e12 and _is_coarse(survey.rows)
     return np.float32 if safe else np.float64
 
