@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from kohonet import Hebbian, load, save
-from kohonet.errors import DataError, ParameterError
+from kohonet.errors import DataError, KohonetWarning, ParameterError
 from kohonet.schedules import PowerLaw
 
 ACTIVATIONS = {
@@ -77,7 +77,8 @@ def test_a_teacher_stores_orthogonal_patterns_in_one_pass():
 
 def test_forgetting_turns_a_linear_neurons_growth_into_decay_but_never_balances_it(rng):
     X = rng.normal(size=(200, 2)) * [1, 0.3]
-    assert np.abs(Hebbian(rule="hebb", forgetting=0.012, learning_rate=0.01).fit(X).components_).max() < 1e-6
+    with pytest.warns(KohonetWarning, match="silent"):
+        assert np.abs(Hebbian(rule="hebb", forgetting=0.015, learning_rate=0.01).fit(X).components_).max() < 1e-9
     with pytest.raises(ParameterError, match="diverged"):
         Hebbian(rule="hebb", forgetting=0.006, learning_rate=0.01).fit(X)
 
@@ -121,6 +122,13 @@ def test_defaults_give_principal_components_in_any_units(cloud, unit):
 def test_a_bounded_hebb_neuron_answers_alike_in_any_units(cloud, unit):
     model = Hebbian(2, "hebb", 0.01, activation="tanh", center=True, random_state=0)
     np.testing.assert_allclose(model.fit_transform(cloud * unit), model.fit_transform(cloud), atol=1e-6)
+
+
+def test_a_stream_may_begin_with_zeros_but_not_leap_beyond_float64(cloud):
+    model = Hebbian(center=False, random_state=0).partial_fit(0 * cloud[:3])
+    assert cosines(model.partial_fit((cloud - 20) * 1e200).components_, cloud) > 0.99
+    with pytest.raises(ValueError, match=r"too large|diverged"):
+        Hebbian().partial_fit(cloud).partial_fit(cloud * 1e200)
 
 
 def test_ojas_neurons_span_the_principal_subspace(cloud):

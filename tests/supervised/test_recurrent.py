@@ -64,7 +64,8 @@ def test_the_worked_gradient():
     np.testing.assert_allclose(both_units[-1], [0.572168705, 0.428987976], atol=1e-9)
 
 
-@given(st.sampled_from(ARCHITECTURES), st.integers(2, 3), st.integers(1, 2), st.booleans(), st.integers(0, 99))
+@pytest.mark.kernels
+@given(st.sampled_from(ARCHITECTURES), st.integers(2, 5), st.integers(1, 2), st.booleans(), st.integers(0, 99))
 def test_gradients_match_the_complex_step(architecture, n_units, n_outputs, forcing, seed):
     rng, forcing = np.random.default_rng(seed), forcing and architecture != "elman"
     X, y = rng.normal(size=(7, 2)), rng.uniform(size=(7, n_outputs))

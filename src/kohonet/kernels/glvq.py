@@ -29,17 +29,19 @@ def _activate(margin: float, activation: int, steepness: float) -> tuple[float, 
 
 
 @kernel
-def _rivals(products: NDArray, half_norms: NDArray, owners: NDArray, code: int) -> tuple[int, int]:
-    """The nearest prototype of the row's class, and the nearest of any other."""
-    right = wrong = 0
-    best_right = best_wrong = np.inf
+def _rivals(rows: NDArray, codes: NDArray, prototypes: NDArray, owners: NDArray) -> tuple[NDArray, NDArray]:
+    """Each row's nearest prototype of its class, and its nearest of any other. The inner loop vectorises over rows."""
+    products = prototypes @ rows.T
+    right, wrong = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
+    best_right, best_wrong = np.full(len(rows), np.inf), np.full(len(rows), np.inf)
     for unit in range(len(owners)):
-        score = half_norms[unit] - products[unit]
-        if owners[unit] == code:
-            if score < best_right:
-                right, best_right = unit, score
-        elif score < best_wrong:
-            wrong, best_wrong = unit, score
+        owner, half_norm = owners[unit], prototypes[unit] @ prototypes[unit] / 2
+        for i in range(len(rows)):
+            score, is_own = half_norm - products[unit, i], codes[i] == owner
+            if is_own & (score < best_right[i]):
+                right[i], best_right[i] = unit, score
+            if (not is_own) & (score < best_wrong[i]):
+                wrong[i], best_wrong[i] = unit, score
     return right, wrong
 
 
@@ -48,12 +50,11 @@ def cost_and_gradients(
     rows: NDArray, codes: NDArray, prototypes: NDArray, owners: NDArray, activation: int, steepness: float
 ) -> tuple[float, NDArray, NDArray]:
     """The sum of f(mu) over centred rows, and its gradients by the prototypes and by the rows themselves."""
-    products = rows @ prototypes.T
-    half_norms = (prototypes * prototypes).sum(axis=1) / 2
+    rights, wrongs = _rivals(rows, codes, prototypes, owners)
     by_prototypes, by_rows = np.zeros(prototypes.shape), np.empty(rows.shape)
     cost = 0.0
     for i in range(len(rows)):
-        right, wrong = _rivals(products[i], half_norms, owners, codes[i])
+        right, wrong = rights[i], wrongs[i]
         to_right = to_wrong = 0.0
         for j in range(rows.shape[1]):
             to_right += (rows[i, j] - prototypes[right, j]) ** 2

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.kernels.compiling import kernel
+from kohonet.kernels.vectors import LANES, fma, load, splat_like, store
 
 Array = NDArray[np.float64]
 
@@ -19,6 +20,7 @@ MOMENTUM = 0.9
 SQUARE_MEMORY = 0.999
 NEGLIGIBLE = 1e-100  # smaller values are on their way to being denormal, and so slow
 FLUSH_INTERVAL = 32
+WIDTH = LANES // 2  # float64 numbers in a vector
 
 
 class Wiring(NamedTuple):
@@ -79,13 +81,42 @@ def _feed_back(wiring: Wiring, units: Layer, outputs: Array, context: Array) -> 
 
 
 @kernel
+def _padded_zeros(n_rows: int, n_columns: int) -> Array:
+    """A matrix whose rows are whole vectors, and start on cache lines."""
+    n_columns = -(-n_columns // WIDTH) * WIDTH
+    memory = np.zeros(n_rows * n_columns + 8)
+    start = -np.int64(memory.ctypes.data) % 64 // 8
+    return memory[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
+
+
+@kernel
+def _multiply(left: Array, right: Array, result: Array) -> None:
+    """result = left @ right, where both are padded. At these sizes it beats BLAS, which repacks them at every call."""
+    n_vectors, last = right.shape[1] // WIDTH, len(left) - 1
+    for vector in range(n_vectors):
+        for a in range(0, len(left), 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            sum_a = sum_b = sum_c = sum_d = splat_like(right, 0)
+            for line in range(len(right)):
+                values = load(right, line * n_vectors + vector)
+                sum_a = fma(splat_like(right, left[a, line]), values, sum_a)
+                sum_b = fma(splat_like(right, left[b, line]), values, sum_b)
+                sum_c = fma(splat_like(right, left[c, line]), values, sum_c)
+                sum_d = fma(splat_like(right, left[d, line]), values, sum_d)
+            store(result, a * n_vectors + vector, sum_a)
+            store(result, b * n_vectors + vector, sum_b)
+            store(result, c * n_vectors + vector, sum_c)
+            store(result, d * n_vectors + vector, sum_d)
+
+
+@kernel
 def _differentiate(layer: Layer, first_weight: int, upstream: Array, jacobian: Array, result: Array) -> None:
     """A layer's sensitivities: through the values that it reads (`upstream`), and through its own weights."""
     for unit in range(layer.values.size):
         slope = layer.values[unit] * (1 - layer.values[unit])
         for line in range(len(upstream)):
             jacobian[unit, line] = slope * layer.weights[unit, line]
-    np.dot(jacobian, upstream, result)
+    _multiply(jacobian, upstream, result)
     for unit in range(layer.values.size):
         slope = layer.values[unit] * (1 - layer.values[unit])
         own = result[unit, first_weight + unit * layer.inputs.size :]
@@ -127,7 +158,7 @@ def _force(outputs: Array, target: Array, sensitivities: Array) -> None:
 @kernel
 def _accumulate(total: Array, decay: float, addend: Array) -> None:
     for line in range(total.shape[0]):
-        for weight in range(total.shape[1]):
+        for weight in range(min(total.shape[1], addend.shape[1])):  # one of them may be padded
             total[line, weight] = decay * total[line, weight] + addend[line, weight]
 
 
@@ -169,9 +200,10 @@ def learn(
     units, readout = _layers(wiring, weights, context.size + rows.shape[1])
     unit_jacobian = np.empty((wiring.n_units, context.size))
     readout_jacobian = np.empty((readout.values.size, wiring.n_units))
-    of_context = sensitivities
-    of_units = np.empty((wiring.n_units, weights.size))
-    of_readout = np.empty((readout.values.size, weights.size))
+    of_context = _padded_zeros(context.size, weights.size)
+    of_units = _padded_zeros(wiring.n_units, weights.size)
+    of_readout = _padded_zeros(readout.values.size, weights.size)
+    _accumulate(of_context, 0.0, sensitivities)
     gradient = np.empty(weights.size)
 
     for step in range(len(rows)):
@@ -199,4 +231,4 @@ def learn(
             _flush(of_context)
             _flush(moments)
 
-    _accumulate(sensitivities, 0.0, of_context)  # the swaps may have left them in the other buffer
+    _accumulate(sensitivities, 0.0, of_context)

@@ -1,6 +1,7 @@
 """A layer of neurons that learn by Hebb's rule, or by Oja's or Sanger's."""
 
 import math
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 
 from kohonet.checks import check_choice, check_count, check_number, is_auto
-from kohonet.errors import DataError, ParameterError
-from kohonet.kernels.hebbian import ACTIVATIONS, HEBB, LINEAR, RELU, RULES, Rule, activate_all, take_steps
+from kohonet.errors import DataError, KohonetWarning, ParameterError
+from kohonet.kernels.hebbian import ACTIVATIONS, HEBB, LINEAR, RELU, RULES, TANH, Rule, activate_all, take_steps
 from kohonet.models.supervision import all_or_nothing, check_stored, read_rows, read_targets
 from kohonet.schedules import Constant, resolve_schedule
 from kohonet.training.course import count_steps, runs
@@ -22,6 +23,7 @@ from kohonet.training.scaling import mean_and_spread, safe_unit
 AUTO_STEPS = 50_000
 STREAM_EPOCH = 10_000
 RUNAWAY = 1e9  # times their first size, at which weights that feed on their own output have diverged
+SILENT_AT_0 = (LINEAR, RELU, TANH)
 
 
 class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -176,10 +178,9 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         elif np.isscalar(self.init):
             weights = np.full(shape, check_number("init, unless 'auto' or an array,", self.init, -math.inf))
         else:
-            weights = check_prototypes("init", np.atleast_2d(self.init), shape)
+            weights = check_prototypes("init", np.array(self.init, dtype=object, ndmin=2), shape)
         self.components_, self.mean_, self.n_steps_ = weights, np.zeros(shape[1]), 0
         self._energies, self._first_size = np.zeros(shape[0]), float(np.abs(weights).max())
-        self._unit = safe_unit(rows) if rule.self_tuning else 1.0
         return rng
 
     def _count_steps(self, n_rows: int, enough: int) -> tuple[int, int]:
@@ -195,6 +196,8 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rng: np.random.Generator | None,
     ) -> None:
         schedule = Constant(1) if rule.self_tuning else resolve_schedule("learning_rate", self.learning_rate, epochs)
+        if not self._energies.any():  # they are the only state that is kept in this unit
+            self._unit = safe_unit(rows) if rule.self_tuning else 1.0
         weight_unit = self._unit if rule.code == HEBB else 1.0  # Hebb's weights are in the inverse of the rows' units
         weights, mean, energies = self.components_ * weight_unit, self.mean_ / self._unit, self._energies.copy()
         steps = range(self.n_steps_, self.n_steps_ + n_steps)
@@ -204,7 +207,16 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             take_steps(rule, weights, mean, energies, block, targets, rates, self.n_steps_)
             self.n_steps_ += len(order)
             self._refuse_divergence(weights / weight_unit, rule, feeds_on_itself=not len(teacher))
+        if not np.isfinite(energies).all():
+            raise DataError("These rows or their outputs are too large beside the earlier ones. Start again with fit.")
         self.components_, self.mean_, self._energies = weights / weight_unit, mean * self._unit, energies
+        if (
+            not len(teacher)
+            and np.abs(self.components_).max() <= self._first_size / RUNAWAY
+            and rule.activation in SILENT_AT_0
+        ):
+            message = "The weights are all but 0, so the neurons are silent. Lower forgetting, or start away from 0."
+            warnings.warn(message, KohonetWarning, stacklevel=3)
 
     def _refuse_divergence(self, weights: NDArray, rule: Rule, feeds_on_itself: bool) -> None:
         unbounded = feeds_on_itself and rule.activation in (LINEAR, RELU)

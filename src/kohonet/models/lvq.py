@@ -11,17 +11,21 @@ from kohonet.errors import DataError
 from kohonet.kernels.lvq import RULES, Rule
 from kohonet.models.labelled_prototypes import LabelledPrototypes
 from kohonet.models.supervision import all_or_nothing, check_stored, places_among, read_complete_labels, read_rows
-from kohonet.schedules import Constant, Linear, Schedule, resolve_schedule
+from kohonet.schedules import Constant, Exponential, Linear, Schedule, resolve_schedule
 from kohonet.training.course import count_steps, runs
 from kohonet.training.lvq import class_starts, train_lvq
 from kohonet.training.rows import Rows
 from kohonet.training.sampling import draw_seed
 
-STEPS_PER_PROTOTYPE, OLVQ_STEPS_PER_PROTOTYPE = 300, 40
 STREAM_EPOCH = 10_000
-FIT_RATE = Linear(0.1, 0.0)
 STREAM_RATE = Linear(0.05, 0.005)
 OLVQ_RATE = Constant(0.3)
+FIT_PLANS: dict[str, tuple[int, Schedule]] = {  # steps for each prototype, and the rate
+    "lvq1": (300, Linear(0.1)),
+    "olvq1": (40, OLVQ_RATE),
+    "lvq2.1": (300, Linear(0.1)),
+    "lvq3": (300, Exponential(0.2, 0.003)),
+}
 
 
 class LVQ(LabelledPrototypes):
@@ -38,7 +42,8 @@ class LVQ(LabelledPrototypes):
     prototypes_per_class : int
         A class with fewer distinct rows gets one prototype for each.
     learning_rate : "auto", float, (start, end), list or schedule
-        "auto" falls linearly from 0.1 to 0. For OLVQ1 it is the first and highest rate, 0.3 by default.
+        In `fit`, "auto" falls linearly from 0.1 to 0 or, for LVQ3, geometrically from 0.2 to 0.003; in a stream,
+        from 0.05 to 0.005. For OLVQ1 it is the first and highest rate, 0.3 by default.
     epochs : "auto" or int
         "auto" makes at least 300 steps for each prototype (40 for OLVQ1), or is one epoch of `steps_per_epoch`.
     steps_per_epoch : int, optional
@@ -108,9 +113,9 @@ class LVQ(LabelledPrototypes):
             rows = read_rows(self, X, reset=True, gaps=True)
             self.classes_, codes = read_complete_labels(y, len(rows))
             rng = self._begin(rows, codes)
-            enough = (OLVQ_STEPS_PER_PROTOTYPE if self.rule == "olvq1" else STEPS_PER_PROTOTYPE) * len(self.prototypes_)
-            epochs, self._planned_steps = self._count_steps(len(rows), enough)
-            schedule = self._schedule(FIT_RATE, epochs)
+            steps_each, rate = FIT_PLANS[check_choice("rule", self.rule, RULES)]
+            epochs, self._planned_steps = self._count_steps(len(rows), steps_each * len(self.prototypes_))
+            schedule = self._schedule(rate, epochs)
             self._learn(rows, codes, self._planned_steps, schedule, rng if self.shuffle else None)
         return self
 
@@ -132,7 +137,8 @@ class LVQ(LabelledPrototypes):
                 self._planned_steps = self._count_steps(STREAM_EPOCH, STREAM_EPOCH)[1]
             elif isinstance(self.init, str):
                 self._recruit(rows, codes)
-            self._learn(rows, codes, len(rows), self._schedule(STREAM_RATE, None), None)
+            schedule = self._schedule(OLVQ_RATE if self.rule == "olvq1" else STREAM_RATE, None)
+            self._learn(rows, codes, len(rows), schedule, None)
         return self
 
     def _begin(self, rows: Rows, codes: NDArray) -> np.random.Generator:
@@ -158,7 +164,7 @@ class LVQ(LabelledPrototypes):
 
     def _schedule(self, automatic: Schedule, epochs: int | None) -> Schedule:
         if is_auto(self.learning_rate):
-            return OLVQ_RATE if self.rule == "olvq1" else automatic
+            return automatic
         return resolve_schedule("learning_rate", self.learning_rate, epochs, rate=True)
 
     def _learn(

@@ -107,7 +107,7 @@ class RBFNetwork(BaseEstimator):
             return [np.ones(rows.shape[1])]
         spread = mean_and_spread(rows)[1]
         alike = spread.max() <= ALIKE * spread.min(initial=spread.max(), where=spread > 0)
-        return [inverse(spread)] if alike or scale == "standard" else [inverse(spread), 1.0 * (spread > 0)]
+        return [inverse(spread)] if alike or scale == "standard" else [inverse(spread), np.sign(spread)]
 
     def _count_units(self, n_rows: int) -> int:
         if self.centers is not None:

@@ -76,6 +76,7 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
     """
 
     _stored: ClassVar[tuple[str, ...]] = ("_state", "_flat_target", "_planned_steps", "n_steps_")
+    _state: RecurrentState
 
     def __init__(
         self,

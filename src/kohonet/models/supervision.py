@@ -128,8 +128,13 @@ def _known_labels(y: Any) -> tuple[NDArray, NDArray]:
         present[present] = known
         return labels, present
     listed = isinstance(y, list | tuple)
-    values = column_or_1d(np.asarray(y, dtype=object if listed else None), warn=True)
-    known = (values == values) & np.not_equal(values, None) if values.dtype == object else values == values
+    try:
+        values = column_or_1d(np.asarray(y, dtype=object if listed else None), warn=True)
+    except ValueError as error:
+        raise DataError(f"Give y one label for each row: {error}") from error
+    known = values == values
+    if values.dtype == object:
+        known &= [value is not None for value in values]
     labels = values[known]
     if labels.dtype == object:
         is_text = {isinstance(label, str) for label in labels}

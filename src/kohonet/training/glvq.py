@@ -1,7 +1,8 @@
 """GLVQ's cost as a function of the prototypes and the metric, and its minimisation."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,9 @@ class Objective:
         parts = [starts[part::n_parts] for part in range(n_parts)]
         add_up = partial(self._add_up, projected, projection, size)
         results = run_parts(add_up, parts, self.n_jobs) if n_parts > 1 else [add_up(starts)]
-        cost, by_projected, by_projection = (sum(terms) / len(self.rows) for terms in zip(*results, strict=True))
+        cost, by_projected, by_projection = (
+            reduce(add, terms) / len(self.rows) for terms in zip(*results, strict=True)
+        )
         if projection.size == 0:
             return cost, by_projected, by_projection
         by_projection += _pull_back(by_projected, prototypes, projection)

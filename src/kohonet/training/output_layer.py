@@ -78,7 +78,7 @@ class Outstar:
         values, overall = self._estimate(sums[:, None], hits, squares)
         return origin + scale * values, origin + scale * overall
 
-    def _estimate(self, sums: Array, hits: Array, squares: Array) -> tuple[Array, Array]:
+    def _estimate(self, sums: NDArray, hits: NDArray, squares: NDArray) -> tuple[Array, Array]:
         strengths = STRENGTHS if is_auto(self.smoothing) else (check_number("smoothing", self.smoothing),)
         taught = np.flatnonzero(hits)
         if len(taught) == 0:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from kohonet.training.codebook import typical_point
 from kohonet.training.ridge import Moments, Validation, validate
 from kohonet.training.rows import Rows
 from kohonet.training.search import nearest
@@ -54,7 +55,7 @@ class RadialUnits:
 
     @cached_property
     def _origin(self) -> Array:
-        return np.sort(self.centres, axis=0)[len(self.centres) // 2]
+        return typical_point(self.centres)
 
     @cached_property
     def _quadratic(self) -> Array:

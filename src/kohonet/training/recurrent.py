@@ -140,8 +140,12 @@ class RecurrentState:
         blank = self.blank(self.wiring, self.input_range.shape[1], self.self_tuning)
         for name, expected in vars(blank).items():
             found = getattr(self, name)
-            if type(found) is not type(expected) or np.shape(found) != np.shape(expected):
+            if _layout(found) != _layout(expected):
                 raise ValueError(f"the recurrent network's {name} has the wrong type or shape")
+
+
+def _layout(value: object) -> tuple[object, ...]:
+    return type(value), np.asarray(value).shape, np.asarray(value).dtype
 
 
 def _widen(known: Array, values: NDArray) -> Array:
