@@ -7,8 +7,11 @@ from numpy.typing import NDArray
 
 from kohonet.checks import check_count
 from kohonet.kernels.blending import fill_gaps
-from kohonet.training.rows import Rows, read_only, refuse_infinite
-from kohonet.training.search import nearest
+from kohonet.training.rows import Rows, read_only
+from kohonet.training.search import Search
+from kohonet.training.threads import run_parts, serial_blas
+
+PART_BYTES = 2 << 20
 
 
 def impute(
@@ -25,13 +28,20 @@ def impute(
     """
     rows, k = Rows.of(X), min(check_count("n_neighbors", n_neighbors), len(prototypes))
     filled = np.empty(rows.shape, rows.dtype)
-    for start, block in rows.blocks():
-        refuse_infinite(block, start)
-        result = filled[start : start + len(block)]
+    size, weights = max(PART_BYTES // rows.row_bytes, 256), np.full(rows.shape[1], 1 / rows.shape[1], rows.dtype)
+
+    def fill_part(start: int) -> None:
+        block, result = rows.block(start, start + size), filled[start : start + size]
         result[:] = block
-        incomplete = np.flatnonzero(np.isnan(block).any(axis=1))
+        with np.errstate(invalid="ignore", over="ignore"):
+            incomplete = np.flatnonzero(~np.isfinite(block @ weights))  # far quicker than a test of each cell
         if len(incomplete):
-            units, distances = nearest(block[incomplete], prototypes, k, metric=metric, n_jobs=n_jobs)
+            search = Search(Rows(block).pick(incomplete), prototypes, k, metric, 1, prune=False, first_row=start)
+            units, distances = search.nearest()
             fill_gaps(result, incomplete, units, distances, read_only(prototypes), metric == "cosine")
-            result[incomplete[units[:, 0] < 0]] = prototypes.mean(axis=0)
+            result[incomplete[units[:, 0] < 0]] = mean
+
+    mean = prototypes.mean(axis=0)
+    with serial_blas():
+        run_parts(fill_part, range(0, len(rows), size), n_jobs)
     return filled

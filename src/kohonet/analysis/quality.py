@@ -12,7 +12,12 @@ def topographic_error(two_nearest: NDArray[np.integer], lattice: Lattice) -> flo
     """The share of rows whose two nearest units do not touch. Rows with no winner (-1) are left out."""
     first, second = two_nearest[:, 0], two_nearest[:, 1]
     placed = first >= 0
-    return float(np.count_nonzero(placed & ~lattice.touching(first, second)) / (np.count_nonzero(placed) or 1))
+    if lattice.n_units**2 < len(first):  # then it is quicker to judge every pair once
+        units = np.arange(lattice.n_units)
+        touching = lattice.touching(units[:, None], units).take(first * lattice.n_units + second, mode="clip")
+    else:
+        touching = lattice.touching(first, second)
+    return float(np.count_nonzero(placed & ~touching) / (np.count_nonzero(placed) or 1))
 
 
 def edge_lengths(prototypes: NDArray[np.float64], lattice: Lattice, metric: str = "euclidean") -> NDArray[np.float64]:

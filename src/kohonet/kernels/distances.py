@@ -31,7 +31,7 @@ def inverse_length(row: NDArray) -> float:
     """What scales a row to length 1, or 0 if nothing does."""
     squares = _squared_length(row)
     length = math.sqrt(squares) if SMALLEST_SUM < squares < LARGEST_SUM else _extreme_length(row, row)
-    return 1 / length if length > 0 else 0.0
+    return 1 / length if length > 1e-308 else 0.0
 
 
 @routine

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.kernels.compiling import lean_kernel, reduction
-from kohonet.kernels.distances import largest_gap
+from kohonet.kernels.distances import inverse_length, largest_gap
 
 
 @lean_kernel
@@ -31,6 +31,14 @@ def fill_table(
     _fill_row(points[0], centre, scale, table[n_units])
     bias[0, n_units] = bias[1, n_units] = np.inf
     return scale, largest * scale
+
+
+@lean_kernel
+def normalize_rows(points: NDArray) -> None:
+    for i in range(len(points)):
+        factor = inverse_length(points[i])
+        for j in range(points.shape[1]):
+            points[i, j] *= factor
 
 
 @reduction

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.kernels.compiling import inlined, routine
-from kohonet.kernels.distances import COSINE, inverse_length
+from kohonet.kernels.distances import COSINE
 from kohonet.kernels.vectors import (
     LANES,
     STRIP_COLUMNS,
@@ -44,7 +44,7 @@ class Packed(NamedTuple):
 
     prototypes: NDArray  # float64, as given
     metric: int
-    centre: NDArray  # subtracted from rows and prototypes, so that an offset costs no precision; padded to a strip
+    centre: NDArray  # subtracted from rows and prototypes, so that an offset costs no precision; then a row of zeros
     scale: float  # a power of two that keeps float32 from overflowing
     table: NDArray  # float32, (centre - prototype) * scale
     bias: NDArray  # float32, (2, units): where a DOT score starts, and where the others do
@@ -58,7 +58,6 @@ class Scratch(NamedTuple):
     members: NDArray  # the row in each lane, by its place in the search's list
     numbers: NDArray  # and by its place in the matrix
     starts: NDArray  # and by its first cell
-    factors: NDArray  # what scales each row to length 1 under the cosine metric, else 1; in the rows' precision
     block: NDArray  # (columns, LANES)
     sketch: NDArray  # (axes + 1, LANES), for pruning
     candidates: NDArray  # the unit in each slot
@@ -103,21 +102,32 @@ def load_block(rows: NDArray, picks: NDArray, order: NDArray, packed: Packed, sc
         numbers[lane] = picks[natural(members[lane])]
     for lane in range(LANES):
         starts[lane] = numbers[lane] * rows.shape[1]
-    if packed.metric == COSINE:
-        for lane in range(LANES):
-            factor = inverse_length(rows[natural(scratch.numbers[lane])])
-            scratch.factors[lane] = factor if 1e-30 < factor < 1e30 else np.nan  # then no score tells units apart
-    _transpose(scratch.block, rows, scratch.starts, scratch.factors, packed.centre, packed.scale)
+    is_cosine = packed.metric == COSINE
+    _transpose(scratch.block, rows, starts, packed.centre[int(is_cosine)], np.float32(1) if is_cosine else packed.scale)
+    if is_cosine:
+        _keep_directions(scratch.block, rows.shape[1], packed.centre[0], packed.scale)
 
 
 @routine
-def _transpose(block: NDArray, rows: NDArray, starts: NDArray, factors: NDArray, centre: NDArray, scale: float) -> None:
+def _transpose(block: NDArray, rows: NDArray, starts: NDArray, centre: NDArray, scale: float) -> None:
     rest = rows.shape[1] % STRIP_COLUMNS
     for lane in range(0, LANES, STRIP_ROWS):
         for j in range(0, rows.shape[1] - rest, STRIP_COLUMNS):
-            transpose_strip(block, rows, starts, factors, centre, scale, (lane, j), STRIP_COLUMNS)
+            transpose_strip(block, rows, starts, centre, scale, (lane, j), STRIP_COLUMNS)
         if rest:
-            transpose_strip(block, rows, starts, factors, centre, scale, (lane, rows.shape[1] - rest), rest)
+            transpose_strip(block, rows, starts, centre, scale, (lane, rows.shape[1] - rest), rest)
+
+
+@routine
+def _keep_directions(block: NDArray, n_columns: int, centre: NDArray, scale: float) -> None:
+    """Bring rows to length 1, then centre and scale them. An error in a row's length changes no ranking."""
+    squares, nan = splat(0), splat(np.nan)
+    for j in range(n_columns):
+        squares = fma(load(block, j), load(block, j), squares)
+    # A row with a gap, or of an extreme length, becomes all gaps, so that float64 decides its winner.
+    factor = splat(1) / root(if_less(splat(1e-24), squares, if_less(squares, splat(1e30), squares, nan), nan))
+    for j in range(n_columns):
+        store(block, j, fma(load(block, j), factor, splat(-centre[j])) * splat(scale))
 
 
 @inlined

@@ -26,7 +26,19 @@ from kohonet.kernels.scoring import (
     start_scoring,
     track,
 )
-from kohonet.kernels.vectors import LANES, if_less, load, lowest_bit, natural, not_above, prefetch, root, splat, store
+from kohonet.kernels.vectors import (
+    LANES,
+    count_bits,
+    if_less,
+    load,
+    lowest_bit,
+    natural,
+    not_above,
+    prefetch,
+    root,
+    splat,
+    store,
+)
 
 LARGEST_NORM = 1e30  # beyond this, float32 scores may overflow
 UNIT_OVERHEAD = 4  # what keeping track of a unit's score costs, in columns
@@ -58,18 +70,13 @@ def search(
 ) -> tuple[int, int]:
     """Find the nearest units of the rows listed in `order`, which counts within `picks` unless that is empty.
 
-    DOT cannot skip gaps, so it sets blocks with gaps aside: it moves their rows to the front of `order`. Returns how
+    DOT cannot skip gaps, so it sets rows with gaps aside: it moves them to the front of `order`. Returns how
     many there are, and the multiply-adds that pruning saved.
     """
     n_units, set_aside, saved, plain_blocks = len(packed.prototypes), 0, 0, 0
     for start in range(0, len(order), LANES):
-        size = min(LANES, len(order) - start)
-        load_block(rows, picks, order[start:], packed, scratch)
-        start_scoring(rule, scratch.block, rows.shape[1], scratch.state)
-        if rule == DOT and not_above(splat(LARGEST_NORM), load(scratch.state, NORM)):
-            for lane in range(size):
-                order[set_aside + lane] = scratch.members[lane]
-            set_aside += size
+        size, set_aside = _next_block(rows, picks, order, start, set_aside, packed, rule, scratch, pruning is not None)
+        if size == 0:
             continue
         _prefetch_rows(rows, picks, order[start + LANES :][:LANES])
 
@@ -93,6 +100,39 @@ def search(
         if len(output.sums):
             _accumulate(rows, packed, rule, scratch, size, output)
     return set_aside, saved
+
+
+@inlined
+def _next_block(
+    rows: NDArray,
+    picks: NDArray,
+    order: NDArray,
+    start: int,
+    set_aside: int,
+    packed: Packed,
+    rule: int,
+    scratch: Scratch,
+    will_prune: bool,
+) -> tuple[int, int]:
+    """Load the rows from `start` on that the rule can score. Returns their number, and the new number set aside."""
+    listed, size = order[start:], min(len(order) - start, LANES)
+    while size > 0:
+        load_block(rows, picks, listed[:size], packed, scratch)
+        start_scoring(rule, scratch.block, rows.shape[1], scratch.state)
+        unfit = not_above(splat(LARGEST_NORM), load(scratch.state, NORM))
+        if rule != DOT or unfit == 0:
+            break
+        if not will_prune or count_bits(unfit) > LANES // 2:  # then loading the others again would not pay
+            unfit = -1
+        listed, loaded, size = scratch.candidates, size, 0
+        for lane in range(loaded):
+            if unfit >> lane & 1:
+                order[set_aside] = scratch.members[lane]
+                set_aside += 1
+            else:
+                listed[size] = scratch.members[lane]
+                size += 1
+    return size, set_aside
 
 
 @inlined
@@ -125,21 +165,7 @@ def _rank(rows: NDArray, packed: Packed, rule: int, scratch: Scratch, count: int
             scratch.units[lane, place] = scratch.candidates[natural(state[SLOT, lane])]
     if rule != DOT:
         unsure |= not_above(norm, splat(0))  # perhaps a row with no values
-    if rule != DOT and packed.metric == COSINE:
-        # A gap changes each prototype's length too, which the scores know nothing of.
-        for lane in range(LANES):
-            if not _is_complete(rows[scratch.numbers[lane]]):
-                state[LIMIT, lane] = np.inf
-                unsure |= 1 << lane
     return unsure
-
-
-@inlined
-def _is_complete(row: NDArray) -> bool:
-    complete = True
-    for j in range(len(row)):
-        complete &= row[j] == row[j]
-    return complete
 
 
 @routine

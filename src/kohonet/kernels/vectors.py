@@ -211,19 +211,19 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def transpose_strip(
-    _: Any, block: Any, rows: Any, starts: Any, factors: Any, centre: Any, scale: Any, corner: Any, width: Any
+    _: Any, block: Any, rows: Any, starts: Any, centre: Any, scale: Any, corner: Any, width: Any
 ) -> Any:
-    """block[j, lane] = (rows.flat[starts[lane] + j] * factors[lane] - centre[j]) * scale, over one strip.
+    """block[j, lane] = (rows.flat[starts[lane] + j] - centre[j]) * scale, over one strip.
 
     `corner` is the first (lane, j). Only `width` columns are read. The arithmetic is done in the rows' precision.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         number = context.get_value_type(rows.dtype)
-        piece, whole = ir.VectorType(number, STRIP_COLUMNS), ir.VectorType(number, STRIP_ROWS)
-        lane, column = cgutils.unpack_tuple(builder, args[6])
+        piece, target = ir.VectorType(number, STRIP_COLUMNS), ir.VectorType(_FLOAT, STRIP_ROWS)
+        lane, column = cgutils.unpack_tuple(builder, args[5])
         steps = ir.Constant(ir.VectorType(_INT64, STRIP_COLUMNS), list(range(STRIP_COLUMNS)))
-        inside = builder.icmp_signed("<", steps, _repeat(builder, args[7], STRIP_COLUMNS))
+        inside = builder.icmp_signed("<", steps, _repeat(builder, args[6], STRIP_COLUMNS))
 
         def pointer(argument: int, offset: Any, to: Any) -> Any:
             return _pointer(context, builder, signature.args[argument], args[argument], offset, to)
@@ -234,24 +234,29 @@ def transpose_strip(
             address = pointer(1, builder.add(start, column), piece)
             return _call(builder, name, piece, address, _INT32(1), inside, piece(None))
 
-        stretch = builder.load(pointer(3, lane, whole), align=4)
-        for step, values in enumerate(_transposed(builder, [read(step) for step in range(STRIP_ROWS)])):
-            j = builder.add(column, _INT64(step))
-            shift = _repeat(builder, builder.load(pointer(4, j, number)), STRIP_ROWS)
-            values = builder.fsub(builder.fmul(values, stretch, flags=["contract"]), shift, flags=["contract"])
-            values = builder.fmul(values, _repeat(builder, args[5], STRIP_ROWS))
-            values = builder.fptrunc(values, ir.VectorType(_FLOAT, STRIP_ROWS))
-            builder.store(values, pointer(0, builder.add(builder.mul(j, _INT64(LANES)), lane), values.type), align=4)
+        shift = builder.load(pointer(3, column, piece), align=4)
+        shift = _shuffle(builder, shift, shift, [i % STRIP_COLUMNS for i in range(STRIP_ROWS)])
+        stretch = _repeat(builder, args[4], STRIP_ROWS)
+        joined = _join_every_fourth(builder, [read(step) for step in range(STRIP_ROWS)])
+        joined = [builder.fptrunc(builder.fmul(builder.fsub(values, shift), stretch), target) for values in joined]
+        for step, values in enumerate(_transpose_fours(builder, joined)):
+            offset = builder.add(builder.mul(builder.add(column, _INT64(step)), _INT64(LANES)), lane)
+            builder.store(values, pointer(0, offset, target), align=4)
 
-    return types.void(block, rows, starts, factors, centre, rows.dtype, corner, types.int64), emit
+    return types.void(block, rows, starts, centre, rows.dtype, corner, types.int64), emit
 
 
-def _transposed(builder: Any, pieces: list[Any]) -> list[Any]:
-    """Four columns from rows of four. Joining every fourth row leaves only cheap shuffles within groups of four."""
+def _join_every_fourth(builder: Any, pieces: list[Any]) -> list[Any]:
+    """Four vectors from the rows' pieces. This costs next to nothing, and leaves only shuffles within fours."""
     while len(pieces) > 4:
         both = list(range(2 * pieces[0].type.count))
         pieces = [_shuffle(builder, pieces[i], pieces[i + 4], both) for i in range(len(pieces)) if i % 8 < 4]
+    return pieces
+
+
+def _transpose_fours(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Interleaving the two halves of a 4 x 4 square, twice over, transposes it. Here the squares lie side by side."""
     zips = [[i - i % 4 + half + i % 4 // 2 + i % 2 * STRIP_ROWS for i in range(STRIP_ROWS)] for half in (0, 2)]
     for _ in range(2):
-        pieces = [_shuffle(builder, pieces[i], pieces[i + 2], picks) for i in range(2) for picks in zips]
-    return pieces
+        vectors = [_shuffle(builder, vectors[i], vectors[i + 2], picks) for i in range(2) for picks in zips]
+    return vectors

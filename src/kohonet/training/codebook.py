@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh
 
 from kohonet.kernels.distances import COSINE
-from kohonet.kernels.packing import fill_table
+from kohonet.kernels.packing import fill_table, normalize_rows
 from kohonet.kernels.pruning import CELL, LEAF, Tree, grow_tree
 from kohonet.kernels.scoring import ROUNDOFF, TILE, Packed
 from kohonet.kernels.vectors import STRIP_COLUMNS
@@ -22,9 +22,9 @@ def pack(prototypes: NDArray[np.float64], metric: int, dtype: np.dtype) -> Packe
     """The codebook as the search reads it, for rows of the given type."""
     points = unit_length(prototypes) if metric == COSINE else prototypes
     n_units, n_columns = points.shape
-    centre = np.zeros(n_columns + STRIP_COLUMNS, dtype)
+    centre = np.zeros((2, n_columns + STRIP_COLUMNS), dtype)
     table, bias = np.empty((n_units + 1, n_columns), np.float32), np.empty((2, n_units + 1), np.float32)
-    scale, largest = fill_table(read_only(points), _middle_half(points), centre, table, bias)
+    scale, largest = fill_table(read_only(points), _middle_half(points), centre[0], table, bias)
 
     rounding = (n_columns + 12) * ROUNDOFF
     if rounding > 0.03 or largest > 1 or (metric == COSINE and not points.any(axis=1).all()):
@@ -41,10 +41,9 @@ def typical_point(points: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def unit_length(points: NDArray) -> NDArray[np.float64]:
     """Rows scaled to length 1 over the columns that they have. A row of zeros stays one."""
-    largest = np.fmax.reduce(np.abs(points), axis=1, keepdims=True).astype(np.float64)
-    shrunk = points / np.where(largest > 0, largest, 1)
-    lengths = np.sqrt(np.nansum(shrunk**2, axis=1, keepdims=True))
-    return shrunk / np.where(lengths > 0, lengths, 1)
+    unit = np.array(points, np.float64, order="C")
+    normalize_rows(unit)
+    return unit
 
 
 @serial_blas()

@@ -147,7 +147,7 @@ class Search:
         n_sums = n_units if len(self.origin) else 0
         sums, counts = np.zeros((n_sums, n_columns)), np.zeros((n_sums, 2))
         gaps = np.zeros((n_sums, n_columns))  # costs nothing until it is written to
-        scratch = _scratch(n_units, n_columns, self.tree, self.units.shape[1], self.rows.dtype)
+        scratch = _scratch(n_units, n_columns, self.tree, self.units.shape[1])
         call_size = LANES * math.ceil(WORK_PER_CALL / self.row_work / LANES)
         tree, has_gaps = self.tree, False
         for chunk in self._chunks(part):
@@ -218,7 +218,7 @@ def _split(whole: range, n_parts: int) -> list[range]:
     return [whole[start : start + size] for start in range(0, len(whole), size)]
 
 
-def _scratch(n_units: int, n_columns: int, tree: Tree | None, k: int, dtype: np.dtype) -> Scratch:
+def _scratch(n_units: int, n_columns: int, tree: Tree | None, k: int) -> Scratch:
     sizes = n_columns + STRIP_COLUMNS, 0 if tree is None else len(tree.axes) + 1, n_units + TILE, 5
     spare = np.empty((sum(sizes) + 1) * LANES, np.float32)
     start = -spare.__array_interface__["data"][0] % 64 // 4  # on a cache line
@@ -229,10 +229,9 @@ def _scratch(n_units: int, n_columns: int, tree: Tree | None, k: int, dtype: np.
         members=members,
         numbers=numbers,
         starts=starts,
-        factors=np.ones(LANES, dtype),
         block=block,
         sketch=sketch,
-        candidates=np.empty(n_units + TILE, np.int32),
+        candidates=np.empty(n_units + LANES, np.int32),
         scores=scores,
         state=state,
         units=np.empty((LANES, k), np.int32),
