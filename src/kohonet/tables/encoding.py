@@ -46,6 +46,7 @@ class Encoder:
             and not any(column.categories for column in self.columns[: self.n_numbers])
             and all(_one_each(array, self.columns) for array in (self.cofactors, self.centers, self.factors))
             and np.all(self.factors > 0)
+            and not self.cofactors[self.n_numbers :].any()
             and self.dtype in ("float32", "float64")
         )
         if not sound:
@@ -162,7 +163,7 @@ def _measure(column: Column, cells: pl.Series, scale: str) -> tuple[float, float
     cells = cells.drop_nulls() if cells.has_nulls() else cells
     if column.kind == "category":
         shares = np.bincount(_codes(cells)) / len(cells)
-        return 0, 0, 1 if scale == "minmax" else max(1 - shares @ shares, 0.5) ** -0.5
+        return 0, 0, 1 if scale == "minmax" else max(1 - float(shares @ shares), 0.5) ** -0.5
     values = cells.to_numpy()
     if scale == "minmax":
         return 0, values.min(), _inverse(values.max() / 2 - values.min() / 2) / 2

@@ -6,16 +6,23 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from narwhals.dependencies import get_pyarrow, is_pandas_dataframe, is_pyarrow_table
+from narwhals.dependencies import get_pyarrow, is_dask_dataframe, is_pandas_dataframe, is_pyarrow_table
 
 from kohonet.errors import DataError
+from kohonet.tables.parallel import check_process
 from kohonet.tables.words import distinct_names
 
 
 def to_polars(data: Any) -> pl.DataFrame:
     """A pandas, polars or Arrow frame, an array or lists as a polars frame. Unnamed columns become x0, x1, ..."""
+    check_process()
+    data = _computed(data)
+    if hasattr(data, "toarray"):
+        raise DataError("A table cannot be a sparse matrix. Fit a SOM on it, or pass data.toarray().")
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return data.collect() if isinstance(data, pl.LazyFrame) else data
+        frame = data.collect() if isinstance(data, pl.LazyFrame) else data.clone()
+        frame.columns = distinct_names(frame.columns)
+        return frame
     if is_pandas_dataframe(data):
         columns = (_from_pandas(column) for _, column in data.items())
         return pl.DataFrame(dict(zip(_pandas_names(data), columns, strict=True)))
@@ -32,7 +39,9 @@ def to_polars(data: Any) -> pl.DataFrame:
 
 def library_of(data: Any) -> str:
     """Where results for `data` belong: "pandas", "pyarrow", or "polars" for anything else."""
-    return "pandas" if is_pandas_dataframe(data) else "pyarrow" if is_pyarrow_table(data) else "polars"
+    if is_pandas_dataframe(data) or is_dask_dataframe(data):
+        return "pandas"
+    return "pyarrow" if is_pyarrow_table(data) else "polars"
 
 
 def to_library(frame: pl.DataFrame, library: str) -> Any:
@@ -49,6 +58,7 @@ def like(original: Any, frame: pl.DataFrame) -> Any:
 
 def with_columns(original: Any, new: pl.DataFrame) -> Any:
     """A copy of `original` with columns added or replaced. Its other columns keep their types, and it its index."""
+    original = _computed(original)
     if is_pandas_dataframe(original):
         result = original.copy()
         positions = {name: position for position, name in enumerate(_pandas_names(original))}
@@ -79,6 +89,10 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.dt.to_string("iso") if cells.dtype == pl.Duration else cells.cast(pl.String)
 
 
+def _computed(data: Any) -> Any:
+    return data.compute() if hasattr(data, "__dask_graph__") else data
+
+
 def _pandas_names(frame: Any) -> list[str]:
     return distinct_names(map(str, frame.columns))
 
@@ -89,7 +103,7 @@ def _from_pandas(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return _from_values(column.to_numpy())
     if getattr(column.dtype, "storage", None) == "pyarrow":
-        return pl.from_pandas(column)
+        return pl.Series(column)
     if column.dtype == "category":
         labels = as_text(_from_pandas(column.cat.categories.to_series()))
         return labels.gather(pl.Series(column.cat.codes.to_numpy()).replace(-1, None)).cast(pl.Categorical)
@@ -106,8 +120,6 @@ def _as_array(values: Any) -> np.ndarray:
 
 
 def _from_array(data: Any) -> pl.DataFrame:
-    if hasattr(data, "toarray"):
-        raise DataError("A table cannot be a sparse matrix. Fit a SOM on it, or pass data.toarray().")
     if np.ma.isMaskedArray(data):
         data = np.where(data.mask, np.nan, data.data)
     array = _as_array(data)

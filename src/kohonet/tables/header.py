@@ -16,7 +16,7 @@ HEAD_ROWS = 100
 RULE = r"\s*[-+=_|:][-+=_|: ]{2,}"  # as drawn by database shells and Markdown
 _MAX_TITLE_ROWS = 50
 _MAX_UNIT_ROWS = 3
-_COLUMNS_LOOKED_AT = 200
+COLUMNS_LOOKED_AT = 200
 _NUMBER = re.compile(
     r"(?:[^\w#]|USD|EUR|GBP|CHF)*\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?(?:\W|USD|EUR|GBP|CHF)*|[-+]?[iI]nf"
 )
@@ -37,7 +37,7 @@ class Header:
 def find_header(rows: list[Row], options: ReadOptions) -> Header:
     """Tell titles, header and units from data, by where words stand above columns of numbers."""
     skipped = options.skip_rows or 0
-    grid = [[cell.strip() for cell in row[:_COLUMNS_LOOKED_AT]] for row in rows[skipped:]]
+    grid = [[cell.strip() for cell in row[:COLUMNS_LOOKED_AT]] for row in rows[skipped:]]
     if not any(map(any, grid)):
         return Header([], len(rows), present=False)
     numeric = _numeric_columns(grid)

@@ -1,5 +1,6 @@
 """Guessing what kind of thing a column holds."""
 
+import math
 import re
 
 import numpy as np
@@ -70,7 +71,7 @@ def typed_numbers(cells: pl.Series) -> pl.Series:
 
 
 def _without_gaps(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_float() and np.isnan(cells.sum()):
+    if cells.dtype.is_float() and math.isnan(cells.sum()):
         cells = cells.drop_nans()
     return cells.drop_nulls() if cells.has_nulls() else cells
 
@@ -118,9 +119,10 @@ def _infer_text(cells: pl.Series, declared: bool) -> Column:
 
 
 def _infer_dates(moments: pl.Series) -> Column:
-    if moments.min() == moments.max():
+    ticks = moments.dt.epoch("us").drop_nulls().to_numpy()
+    if np.all(ticks == ticks[:1]):
         return Column(moments.name, "constant")
-    return Column(moments.name, "date", whole=bool((moments.dt.epoch("us") % MICROSECONDS_A_DAY == 0).all()))
+    return Column(moments.name, "date", whole=not np.any(ticks % MICROSECONDS_A_DAY))
 
 
 def _infer_numbers(numbers: pl.Series, declared: bool) -> Column:
@@ -191,5 +193,5 @@ def _infer_words(cells: pl.Series, declared: bool = False) -> Column:
 
 
 def _unique_to_rows(sample: pl.Series) -> Column:
-    n_spaces = sample.str.strip_chars().str.count_matches(" ", literal=True).sum()
-    return Column(sample.name, "text" if n_spaces >= 2 * len(sample) else "identifier")
+    n_words = sample.str.count_matches(r"\S+").sum()
+    return Column(sample.name, "text" if n_words > 2.5 * len(sample) else "identifier")

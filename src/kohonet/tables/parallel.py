@@ -1,14 +1,32 @@
 """Working on the columns of a large table side by side. polars and NumPy let other threads run meanwhile."""
 
+import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TypeVar
 
 import polars as pl
+
+from kohonet.errors import KohonetError
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _FEW_ROWS = 20_000
+
+
+@cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def check_process() -> None:
+    """The threads of polars do not survive a fork, and its next call in the child would wait for them for ever."""
+    if _first_process() != os.getpid():
+        raise KohonetError(
+            "This process was forked after a table had been used, and polars cannot run in it. "
+            'Start workers with multiprocessing.get_context("spawn"), or use threads.'
+        )
 
 
 def map_parts(function: Callable[[Part], Result], parts: Sequence[Part], n_rows: int) -> list[Result]:

@@ -20,6 +20,7 @@ from kohonet.tables.formats.delimited import read_delimited
 from kohonet.tables.formats.fcs import read_fcs
 from kohonet.tables.formats.som_pak import read_dat
 from kohonet.tables.formats.workbook import read_workbook
+from kohonet.tables.parallel import check_process
 from kohonet.tables.schema import Names
 
 _READERS = {
@@ -46,6 +47,7 @@ _FOREIGN = {
     (b'{"', b'[{"', b"[\n", b"{\n", b"<?xml", b"<!DOCTYPE", b"<html"): "JSON, XML or HTML",
 }
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error)
+_ODD_ARCHIVE = (EOFError, NotImplementedError, UnicodeDecodeError)
 
 
 def read_table(
@@ -100,6 +102,7 @@ def read_cells(path: str | os.PathLike[str], **overrides: Any) -> Cells:
 
 def read_batches(path: Path, options: ReadOptions) -> Iterator[Cells]:
     """The cells of a file, in one batch or more."""
+    check_process()
     with naming(path):
         kind = find_format(path)
         if kind != "fcs" and (options.compensate or options.arcsinh):
@@ -114,7 +117,7 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except DataError as error:
         raise DataError(f"Cannot read {path}. {error}") from error
-    except (*_DAMAGE, EOFError) as error:
+    except (*_DAMAGE, *_ODD_ARCHIVE) as error:
         reason = str(error).partition("\n")[0]
         raise DataError(f"Cannot read {path}. It is damaged or cut short ({reason}).") from error
     except OSError as error:

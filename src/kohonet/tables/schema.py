@@ -1,12 +1,12 @@
 """The schema: what each column of a table is, guessed once at training and then applied to every later table."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple, Self
 
-import numpy as np
 import polars as pl
 
 from kohonet.checks import check_choice
@@ -212,7 +212,7 @@ def _parse(column: Column, cells: pl.Series) -> tuple[pl.Series, list[str]]:
 
 def _finite(column: Column, numbers: pl.Series) -> pl.Series:
     """The numbers with NaN as null. An infinite one is refused."""
-    if np.isfinite(numbers.sum()):
+    if math.isfinite(numbers.sum()):
         return numbers
     if len(infinite := numbers.is_infinite().arg_true()):
         raise InfiniteCell(infinite[0], column.name)

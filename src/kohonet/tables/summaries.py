@@ -1,12 +1,11 @@
 """Finding the rows of a sheet that sum up the others or comment on them."""
 
 import re
-from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from kohonet.tables.header import Row, is_number, is_word
+from kohonet.tables.header import COLUMNS_LOOKED_AT, Row, is_number, is_word
 from kohonet.tables.numerals import find_marks, parse_numbers
 from kohonet.tables.words import fold
 
@@ -25,13 +24,13 @@ def starts_note(cell: str) -> bool:
     return bool(re.match(_NOTE_START, cell[:200])) and " " in cell
 
 
-def is_footer(grid: pl.DataFrame, blank: set[int]) -> bool:
-    """Whether the last row of a grid is a footnote or sums up the others. `blank` holds the blank rows."""
+def is_footer(grid: pl.DataFrame, blank: np.ndarray) -> bool:
+    """Whether the last row of a grid is a footnote or sums up the others. `blank` marks the blank rows."""
     if grid.height < 3:
         return False
     row = _row(grid, -1)
-    usual = _usual_row(grid.head(-1), blank)
-    stands_apart = grid.height - 2 in blank and 1 not in blank
+    usual = _usual_row(grid, np.flatnonzero(~blank[: grid.height - 1]))
+    stands_apart = bool(blank[grid.height - 2] and not blank[1])
     words = [at for at, cell in enumerate(row) if is_word(cell)]
     numbers = [at for at, cell in enumerate(row) if is_number(cell)][:_COLUMNS_CHECKED]
     label = row[words[0]] if words else ""
@@ -59,7 +58,7 @@ def subtotal_rows(grid: pl.DataFrame) -> list[int]:
     if not 0 < len(named) <= min(_MAX_SUBTOTALS, grid.height // 3):
         return []
     rows = np.array(sorted(named))
-    usual = _usual_row(grid, named)
+    usual = _usual_row(grid, np.setdiff1d(np.arange(len(rows) + 3), rows))
     numeric = [at for at, cell in enumerate(_row(grid, int(rows[0]))) if is_number(cell)]
     adds_up = np.zeros(len(rows), bool)
     for at in numeric[:_COLUMNS_CHECKED]:
@@ -74,13 +73,13 @@ def subtotal_rows(grid: pl.DataFrame) -> list[int]:
 
 
 def _row(grid: pl.DataFrame, index: int) -> Row:
-    return [(cell or "").strip() for cell in grid.row(index)]
+    return [(cell or "").strip() for cell in grid.row(index)[:COLUMNS_LOOKED_AT]]
 
 
-def _usual_row(grid: pl.DataFrame, excluded: set[int]) -> Row:
-    """The fullest of the first rows."""
-    indices = islice((index for index in range(grid.height) if index not in excluded), 3)
-    return max((_row(grid, index) for index in indices), key=lambda row: sum(map(bool, row)), default=_row(grid, 0))
+def _usual_row(grid: pl.DataFrame, candidates: np.ndarray) -> Row:
+    """The fullest of the first candidates."""
+    rows = (_row(grid, index) for index in candidates[:3].tolist() if index < grid.height)
+    return max(rows, key=lambda row: sum(map(bool, row)), default=_row(grid, 0))
 
 
 def _is_statistic(grid: pl.DataFrame, index: int) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from kohonet.tables.cells import Cells, ReadOptions
@@ -31,9 +32,9 @@ def tidy(grids: Iterable[pl.DataFrame], header: Header, source: Path, options: R
             grid, footer = _cut_footer(grid, options.skip_footer)
         unwanted = _sparse_rows(grid) | {"repeated header": _header_rows(grid, header.labels)}
         if is_last and padding is None and options.skip_footer is None:  # reports made by hand fit in one batch
-            unwanted["subtotal row"] = subtotal_rows(grid)
-        if rows := [row for rows in unwanted.values() for row in rows]:
-            grid = grid.filter(pl.repeat(True, grid.height, eager=True).scatter(rows, False))
+            unwanted["subtotal row"] = pl.Series(subtotal_rows(grid), dtype=pl.get_index_type())
+        if len(rows := pl.concat(unwanted.values())):
+            grid = grid.filter(~_mask(rows, grid.height))
         counts.update({kind: len(rows) for kind, rows in unwanted.items()})
         padding = _unnamed(grid, header) if padding is None else padding
         padding = [name for name in padding if _is_blank(grid[name]).all()]
@@ -69,11 +70,17 @@ def _unnamed(grid: pl.DataFrame, header: Header) -> list[str]:
     return [name for at, name in enumerate(grid.columns) if at >= len(header.labels) or not header.labels[at]]
 
 
+def _mask(rows: pl.Series, height: int) -> np.ndarray:
+    mask = np.zeros(height, bool)
+    mask[rows.to_numpy()] = True
+    return mask
+
+
 def _is_blank(cells: pl.Series) -> pl.Series:
     return (cells.str.strip_chars(" \t\n\xa0\x1a\0") == "").fill_null(True)
 
 
-def _sparse_rows(grid: pl.DataFrame) -> dict[str, list[int]]:
+def _sparse_rows(grid: pl.DataFrame) -> dict[str, pl.Series]:
     """The rows with nothing in them, and those with only a comment or a ruled line in their first cell."""
     first, *others = grid.get_columns()
     rows = _is_blank(others[0] if others else first).arg_true()
@@ -84,34 +91,30 @@ def _sparse_rows(grid: pl.DataFrame) -> dict[str, list[int]]:
             rows = rows.filter(_is_blank(cells.gather(rows)))
     lone = first.gather(rows)
     return {
-        "blank row": rows.filter(_is_blank(lone)).to_list(),
-        "comment or ruled line": rows.filter(lone.str.contains(rf"^#+ +\D|^{RULE}$")).to_list(),
+        "blank row": rows.filter(_is_blank(lone)),
+        "comment or ruled line": rows.filter(lone.str.contains(rf"^#+ +\D|^{RULE}$")),
     }
 
 
-def _header_rows(grid: pl.DataFrame, labels: Row) -> list[int]:
+def _header_rows(grid: pl.DataFrame, labels: Row) -> pl.Series:
     """Where files that were joined end to end each brought their header."""
     named = [(at, label) for at, label in enumerate(labels) if label]
     if len(named) < 2 or all(is_number(label) for _, label in named[1:]):
-        return []
+        return pl.Series(dtype=pl.get_index_type())
     rows = (grid.to_series(named[1][0]).str.contains(named[1][1], literal=True)).arg_true()
     for at, label in named:
         if len(rows):
             rows = rows.filter(grid.to_series(at).gather(rows).str.strip_chars(" \t\N{BYTE ORDER MARK}") == label)
-    return rows.to_list()
+    return rows
 
 
 def _cut_footer(grid: pl.DataFrame, n_rows: int | None) -> tuple[pl.DataFrame, list[str]]:
     """The grid without its totals and footnotes, and their text. Blank lines at the very end are no rows at all."""
-    blank = set(_sparse_rows(grid)["blank row"])
-    end = grid.height
+    blank = _mask(_sparse_rows(grid)["blank row"], grid.height)
     footer: list[str] = []
-    while end:
-        if end - 1 not in blank:
-            if len(footer) == (_MAX_FOOTER_ROWS if n_rows is None else n_rows):
-                break
-            if n_rows is None and not is_footer(grid.head(end), blank):
-                break
-            footer.insert(0, " ".join(cell.strip() for cell in grid.row(end - 1) if cell))
-        end -= 1
-    return grid.head(end), footer
+    for last in map(int, np.flatnonzero(~blank)[::-1]):
+        is_enough = len(footer) == (_MAX_FOOTER_ROWS if n_rows is None else n_rows)
+        if is_enough or (n_rows is None and not is_footer(grid.head(last + 1), blank)):
+            return grid.head(last + 1), footer
+        footer.insert(0, " ".join(cell.strip() for cell in grid.row(last) if cell))
+    return grid.clear(), footer

@@ -37,8 +37,8 @@ def plain_numbers(columns: Sequence[pl.Series], chosen: str | None) -> PlainNumb
             continue
         numbers = cast_numbers(cells, decimal or ".")
         is_odd = (numbers.is_null() & ~cells.is_in(["", "NA"])) | cells.str.contains(_CODE_OR_KEY)
-        has_odd = is_odd.fill_null(False).to_numpy().reshape(len(group), -1).any(axis=1)
+        odd_columns = set((is_odd.arg_true() // max(len(group[0]), 1)).unique())
         for position, column in enumerate(group):
-            if not has_odd[position]:
+            if position not in odd_columns:
                 plain[column.name] = numbers.slice(position * len(column), len(column)).alias(column.name)
     return PlainNumbers(plain, decimal if plain else chosen)

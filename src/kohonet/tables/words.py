@@ -10,6 +10,7 @@ MISSING_WORDS = frozenset(["", *_PLACEHOLDERS.split(), *_SPREADSHEET_ERRORS.spli
 # Among numbers or dates these can only be gaps. Among words they may be answers.
 MISSING_AMONG_NUMBERS = MISSING_WORDS | {"none", "nil", "missing", "nd", "n.d", "0000-00-00", "0000-00-0000:00:00"}
 
+_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # polars takes such a name for a selector, unless a space follows
 _INVISIBLE = re.compile(r"[\s\x00\u200b\ufeff]+")
 
 
@@ -42,8 +43,8 @@ def free_name(name: str, taken: Collection[str]) -> str:
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """The names, with a suffix on each repeat. A name that stands once is never changed."""
-    names = list(names)
+    """The names, with a suffix on each repeat. A name that stands once keeps its spelling."""
+    names = [name + " " if _PATTERN.fullmatch(name) else name for name in names]
     taken = set(names)
     repeats: dict[str, int] = {}
     for position, name in enumerate(names):

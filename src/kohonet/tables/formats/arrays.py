@@ -31,7 +31,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Iterator[Cells]:
     # Slices, since collect_batches reads ahead by many row groups, however large they are.
     for start in range(0, n_rows, _BATCHES_A_READ * step):
         for frame in scan.slice(start, _BATCHES_A_READ * step).collect().iter_slices(step):
-            yield Cells(frame, path, carried=index)
+            yield Cells(to_polars(frame), path, carried=index)
 
 
 def read_npy(path: Path, options: ReadOptions) -> Iterator[Cells]:

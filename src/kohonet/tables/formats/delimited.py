@@ -13,7 +13,7 @@ from kohonet.tables.cells import Cells, ReadOptions
 from kohonet.tables.formats.records import SEPARATORS, Record, guess_separator, read_head, read_records
 from kohonet.tables.formats.text import BLOCK_LENGTH, guess_encoding, read_blocks
 from kohonet.tables.header import Header, Row, column_names, find_header, is_number
-from kohonet.tables.limits import MAX_FIELD_LENGTH, check_padding
+from kohonet.tables.limits import MAX_FIELD_LENGTH, check_limit, check_padding
 from kohonet.tables.summaries import starts_note
 from kohonet.tables.tidying import tidy
 from kohonet.tables.words import counted
@@ -101,7 +101,7 @@ class _Parser:
         for block in blocks:
             n_lines = block.count("\n")
             check_padding(n_lines, len(self.names), len(block))
-            grid = self._parse_quickly(block)
+            grid = self._parse_quickly(block, n_lines)
             if grid is None or any(grid[name].str.contains(r"\S").any() for name in self.names[self.n_allowed :]):
                 grid = self._parse_slowly(block, line)
             line += n_lines
@@ -117,7 +117,7 @@ class _Parser:
         last = block[block.rfind("\n") + 1 :]
         return 0 < last.count(self.separator) < self.n_allowed - 1 and '"' not in last and self.separator != " "
 
-    def _parse_quickly(self, block: str) -> pl.DataFrame | None:
+    def _parse_quickly(self, block: str, n_lines: int) -> pl.DataFrame | None:
         """The block as polars reads it; None unless it is plain enough for that."""
         separator = self.separator
         if separator == " " or _may_hold_long_field(block) or not _quotes_are_plain(block, separator):
@@ -126,9 +126,13 @@ class _Parser:
         source = (separator.join("0" * len(self.names)) + "\n" + block).encode()
         schema = dict.fromkeys(self.names, pl.String)
         try:
-            return pl.read_csv(source, has_header=False, separator=separator, schema=schema).slice(1)
+            grid = pl.read_csv(source, has_header=False, separator=separator, schema=schema).slice(1)
         except pl.exceptions.PolarsError:
             return None
+        if grid.height < n_lines:  # a field spans lines
+            longest = grid.select(pl.max_horizontal(pl.all().str.len_chars().max())).item()
+            check_limit(longest or 0, MAX_FIELD_LENGTH, "characters in a field")
+        return grid
 
     def _parse_slowly(self, block: str, first_line: int) -> pl.DataFrame:
         width = len(self.names)

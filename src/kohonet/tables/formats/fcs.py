@@ -12,6 +12,7 @@ from kohonet.errors import DataError
 from kohonet.tables.cells import Cells, ReadOptions
 from kohonet.tables.words import distinct_names
 
+_NO_MARKERS = ("fsc", "ssc", "time", "event")
 _RAW_ABOVE = 1000  # transformed intensities stay near 10, raw ones reach 100,000
 
 
@@ -21,10 +22,14 @@ def read_fcs(path: Path, options: ReadOptions) -> Iterator[Cells]:
         with path.open("rb") as file:
             sample = flowio.FlowData(file, ignore_offset_error=True)
         events = sample.as_array()
+    except flowio.exceptions.MultipleDataSetsError as error:
+        raise DataError("It holds several data sets. Export each as an FCS file of its own.") from error
     except Exception as error:  # flowio lets through whatever its parsing meets
         raise DataError(f"It is damaged, or is no FCS file ({type(error).__name__}: {error}).") from error
     names = distinct_names(sample.pnn_labels)
-    markers = [index for index in sample.fluoro_indices if not names[index].lower().startswith(("fsc", "ssc", "event"))]
+    if not names or events.shape != (sample.event_count, len(names)):
+        raise DataError("It is damaged: its events do not match the channels and the count that it states.")
+    markers = [index for index, name in enumerate(names) if not name.lower().startswith(_NO_MARKERS)]
     warnings = []
     if options.compensate:
         _compensate(events, sample)

@@ -1,25 +1,21 @@
 """Excel workbooks. A sheet becomes a grid of text, which is then read like a CSV file."""
 
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import fastexcel
 import polars as pl
 
 from kohonet.errors import DataError
 from kohonet.tables.cells import Cells, ReadOptions
+from kohonet.tables.formats.workbook_size import check_size
 from kohonet.tables.header import HEAD_ROWS, column_names, find_header
-from kohonet.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_limit, check_packing
 from kohonet.tables.tidying import tidy
 from kohonet.tables.words import match_names, quoted
 
-_FILLED_CELL = r'\sr="[A-Z]+[0-9]+"(?:[^<>]*[^/<>])?>'
-
 
 def read_workbook(path: Path, options: ReadOptions) -> Iterator[Cells]:
-    _check_size(path)
+    check_size(path)
     try:
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _choose_sheet(book, options.sheet)
@@ -32,34 +28,6 @@ def read_workbook(path: Path, options: ReadOptions) -> Iterator[Cells]:
         header.guesses.append(f"Read the sheet {sheet!r} of {quoted(book.sheet_names, 10)}; see --sheet.")
     grid.columns = column_names(header, grid.width)
     return tidy([grid.slice(header.n_above)], header, path, options)
-
-
-def _check_size(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_limit(unpacked, MAX_WORKBOOK_BYTES, "bytes when unpacked")
-        check_packing(path.stat().st_size, unpacked)
-        for member in archive.infolist():
-            if "worksheets/" in member.filename:
-                with archive.open(member) as sheet:
-                    check_limit(_count_cells(sheet), MAX_SHEET_CELLS, "cells in a sheet, counting empty ones between")
-
-
-def _count_cells(sheet: IO[bytes]) -> int:
-    """The area that a sheet's values span. The reader allocates all of it, even for two cells in far corners."""
-    n_rows = n_columns = 0
-    text = ""
-    while block := sheet.read(1 << 23):
-        text = text[-200:] + block.decode("latin-1")
-        cells = pl.Series([text]).str.extract_all(_FILLED_CELL)[0].str.slice(4, 16)
-        rows = cells.str.extract("[0-9]+", 0).cast(pl.Int64).unique()
-        n_rows = max([n_rows, *rows])
-        n_columns = max([n_columns, *map(_column_number, cells.str.extract("[A-Z]+", 0).unique())])
-    return n_rows * n_columns
-
-
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
