@@ -49,7 +49,7 @@ def u_matrix(model: Any, *, ax: "Axes | None" = None) -> "Axes":
     view = View.of(model)
     layout = Layout.of(view.lattice)
     ax = _axes(ax)
-    cells.heat(ax, layout, view.network.u_matrix().ravel(), "U-matrix", cells.SEQUENTIAL)
+    cells.heat(ax, layout, view.u_matrix(), "U-matrix", cells.SEQUENTIAL)
     return ax
 
 
@@ -130,7 +130,7 @@ def labels(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None) -> "Axes":
     layout = Layout.of(view.lattice)
     units, names = _labelled_winners(view, X, y)
     ax = _axes(ax)
-    cells.backdrop(ax, layout, view.network.u_matrix().ravel(), "Labels")
+    cells.backdrop(ax, layout, view.u_matrix(), "Labels")
     cells.labels(ax, layout, units, names)
     return ax
 
@@ -143,7 +143,7 @@ def class_shares(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None) -> "Ax
     classes = sorted(common) if len(common) <= len(CLUSTERS) else [*sorted(common[: len(CLUSTERS) - 1]), OTHER]
     places = {name: place for place, name in enumerate(classes)}
     counts = np.zeros((view.lattice.n_units, len(classes)))
-    np.add.at(counts, (units, [places.get(name, -1) for name in names]), 1)
+    np.add.at(counts, (units, np.array([places.get(name, -1) for name in names], np.intp)), 1)
     ax = _axes(ax)
     cells.pies(ax, Layout.of(view.lattice), counts, classes)
     return ax
@@ -155,7 +155,7 @@ def trajectory(model: Any, X: Any, *, ax: "Axes | None" = None) -> "Axes":
     layout = Layout.of(view.lattice)
     units = view.winners(X)
     ax = _axes(ax)
-    cells.backdrop(ax, layout, view.network.u_matrix().ravel(), "Trajectory")
+    cells.backdrop(ax, layout, view.u_matrix(), "Trajectory")
     cells.trajectory(ax, layout, units[units >= 0])
     return ax
 
@@ -188,7 +188,9 @@ def learning_curve(model: Any, *, ax: "Axes | None" = None) -> "Axes":
     """The mean distance from the rows to their winners, epoch by epoch."""
     distances = np.asarray(getattr(View.of(model).network, "learning_curve_", []))
     if not len(distances):
-        raise ParameterError(f"This {type(model).__name__} has no learning curve: one is recorded by fit.")
+        raise ParameterError(
+            f"This {type(model).__name__} has no learning curve. A SOM or a VectorQuantizer records one in fit."
+        )
     ax = _axes(ax)
     space.learning_curve(ax, distances)
     return ax

@@ -5,7 +5,7 @@ import pytest
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from kohonet import SOM, TableMap, plot
+from kohonet import GLVQ, SOM, SOMClassifier, TableMap, VectorQuantizer, plot
 from kohonet.errors import DataError, KohonetWarning, ParameterError
 
 matplotlib.use("Agg")
@@ -146,6 +146,26 @@ def test_voronoi_cells_follow_the_metric(ax, metric, winner):
 
     assert color(3, 3) != color(0, 5)
     assert color(0, 0) == color(*som.prototypes_[winner])
+
+
+def test_voronoi_cells_follow_a_learned_distance(ax, rng):
+    X = rng.normal(size=(200, 2)) @ [[3, 3], [0.5, -0.5]]
+    glvq = GLVQ(prototypes_per_class=1, relevance="matrix", random_state=0).fit(X, X[:, 0] > X[:, 1])
+    image = plot.voronoi(glvq, X, ax=ax).images[0]
+    left, right, bottom, top = image.get_extent()
+    columns, lines = ((X - (left, bottom)) / (right - left, top - bottom) * len(image.get_array())).astype(int).T
+    reds = image.get_array()[lines, columns, 0]
+    assert np.mean((reds > 0.5) == glvq.predict(X)) > 0.95  # a few rows lie under the border's line
+
+
+def test_a_classifier_and_a_quantizer_are_drawn_too(customers):
+    X = customers["age", "noise"]
+    classifier = SOMClassifier(shape=(3, 4), random_state=0).fit(X, customers["left"])
+    hits, labels = Figure().subplots(2)
+    assert (
+        values(plot.hits(classifier, X["noise", "age"], ax=hits)).tolist() == classifier.som_.hits(X).ravel().tolist()
+    )
+    assert len(plot.labels(VectorQuantizer(3, random_state=0).fit(X), X, customers["left"], ax=labels).texts) == 3
 
 
 def test_the_learning_curve_gets_axes_of_its_own(model):

@@ -40,7 +40,7 @@ def test_swapping_values_within_a_pool_changes_no_figure(model, customers, data_
         clusters = partition["unitClusters"]
         n_straddled += len(set(zip(before["pools"], clusters, strict=True))) > len(set(before["pools"]))
         for number, cluster in enumerate(partition["clusters"]):
-            for name, category, share in re.findall(r"(\w+) (?:mostly|more often) (\w+) \((\d+)%\)", str(cluster)):
+            for name, category, share in re.findall(r"(\w+) (?:mostly|more often) (\w+) \((\d+)%", str(cluster)):
                 (layer,) = (each for each in before["columns"][name]["layers"] if each["category"] == category)
                 pooled = np.average(layer["values"], weights=before["hits"] * (clusters == number))
                 assert int(share) == pytest.approx(100 * pooled, abs=0.501)

@@ -129,7 +129,8 @@ def _verdict(model: "TableMap", placed: Placement) -> Verdict:
         (quality.empty_share, "of the units are empty", "Units that won no training row"),
     ]
     drift = model.outlier_limit_.drift(placed.outlier_scores)
-    sentences = [drift, model.structure_.describe(), *quality.advice(), model.target_ and model.target_.describe()]
+    target = model.target_.describe() if model.target_ else None
+    sentences = [drift, model.structure_.describe(), *quality.advice(), target]
     return Verdict(
         quality.grade,
         model.structure_.natural,
@@ -175,7 +176,7 @@ def _rows(model: "TableMap", placed: Placement) -> Rows:
     ranks = np.zeros(len(placed), np.intp)
     ranks[outliers] = np.arange(len(outliers)) + 1
     worst = (ranks > 0) & (ranks <= most // 4)
-    rest = spread(pl.Series(np.flatnonzero(~worst)), most - np.count_nonzero(worst))
+    rest = spread(pl.Series(np.flatnonzero(~worst)), most - int(worst.sum()))
     numbers = np.union1d(np.flatnonzero(worst), rest.to_numpy())
     held = placed.take(numbers)
     return Rows(

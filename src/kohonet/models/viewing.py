@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from kohonet.analysis.quality import u_matrix
 from kohonet.analysis.statistics import group_totals
 from kohonet.errors import ParameterError
 from kohonet.lattice import Lattice
@@ -40,14 +41,16 @@ class Space(NamedTuple):
 
 
 class View:
-    """A model with `prototypes_`, seen in the units in which it was trained."""
+    """A model with `prototypes_` or a `som_`, seen in the units in which it was trained."""
 
     def __init__(self, model: Any) -> None:
         check_is_fitted(model)
-        if not hasattr(model, "prototypes_"):
-            raise ParameterError(f"A {type(model).__name__} has no prototypes to plot. Pass a SOM or a TableMap.")
-        self.network = model
-        self.prototypes = model.prototypes_
+        self.model = model
+        self.network = getattr(model, "som_", model)
+        if not hasattr(self.network, "prototypes_"):
+            raise ParameterError(f"{type(model).__name__} has no prototypes to plot. Pass a SOM or a TableMap.")
+        self.prototypes = self.network.prototypes_
+        self.metric = getattr(self.network, "metric", "euclidean")
 
     @staticmethod
     def of(model: Any) -> "View":
@@ -56,19 +59,27 @@ class View:
     @property
     def lattice(self) -> Lattice:
         if not hasattr(self.network, "lattice_"):
-            raise ParameterError(f"A {type(self.network).__name__} has no lattice to draw. Pass a SOM or a TableMap.")
+            raise ParameterError(f"{type(self.network).__name__} has no lattice to draw. Pass a SOM or a TableMap.")
         return self.network.lattice_
 
     @property
     def names(self) -> list[str]:
         """The trained columns."""
-        return list(getattr(self.network, "feature_names_in_", [f"x{i}" for i in range(self.prototypes.shape[1])]))
+        return list(getattr(self.model, "feature_names_in_", [f"x{i}" for i in range(self.prototypes.shape[1])]))
 
     def rows(self, X: Any) -> Rows:
-        return new_rows(self.network, X)
+        return new_rows(self.model, X)
 
     def winners(self, X: Any) -> NDArray[np.int32]:
-        return winners(self.rows(X), self.prototypes, metric=getattr(self.network, "metric", "euclidean"))
+        if hasattr(self.network, "projection_"):  # GLVQ measures distance in a space that it has learned
+            project = self.network._project
+            return np.concatenate(
+                [winners(project(block), project(self.prototypes)) for _, block in self.rows(X).blocks()]
+            )
+        return winners(self.rows(X), self.prototypes, metric=self.metric)
+
+    def u_matrix(self) -> NDArray[np.float64]:
+        return u_matrix(self.prototypes, self.lattice, self.metric).ravel()
 
     def components(self, X: Any = None, columns: Columns | None = None) -> list[Component]:
         """The prototypes' values or, with rows, their mean at each unit; NaN where a unit has none."""
@@ -117,10 +128,7 @@ class View:
 class TableView(View):
     """A TableMap, seen in the units of its table."""
 
-    def __init__(self, model: TableMap) -> None:
-        check_is_fitted(model)
-        super().__init__(model.som_)
-        self.model = model
+    model: TableMap
 
     @property
     def names(self) -> list[str]:

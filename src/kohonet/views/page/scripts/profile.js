@@ -5,7 +5,7 @@ import { report } from "./data.js";
 import { byId, element, showMore } from "./dom.js";
 import { formatValue, layerName } from "./format.js";
 import { separation, sortedColumns, supplementaryTag, tellingLayer } from "./planes.js";
-import { state, toggleCluster, unitsOfCluster, watch } from "./state.js";
+import { state, unitsOfCluster, watch } from "./state.js";
 import { borrowedRows, deviation, meanOver } from "./statistics.js";
 
 const PROFILED_AT_FIRST = 30;
@@ -36,9 +36,8 @@ export function startProfile() {
 }
 
 function profileHead(cluster, approximate) {
-  const attributes = { ...clusterStyle(cluster), onclick: () => toggleCluster(cluster) };
   const note = approximate && element("span", { title: "Approximate: pooled with rows of another cluster" }, "≈ ");
-  return element("th.number", {}, note, element("button.badge", attributes, String(cluster)));
+  return element("th.number", {}, note, element("span.badge", clusterStyle(cluster), String(cluster)));
 }
 
 function profileLine(layer, members) {
