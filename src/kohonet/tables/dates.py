@@ -47,7 +47,7 @@ _SPELLINGS = [
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
         r"(?P<month>\d\d?|[a-z]+)[-/ ](?P<year>(?:19|20)\d\d)",
         r"(?P<month>[a-z]+)-(?P<year>\d\d)",
-        rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.| de)?[-/ ]?(?P<month>[a-z]+)(?: de)?[-/., ]*{_YEAR}",
+        rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.| de\b)?[-/ ]?(?P<month>[a-z]+)(?: de)?[-/., ]*{_YEAR}",
         rf"(?P<month>[a-z]+)[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+{_YEAR}",
     )
 ]

@@ -50,12 +50,6 @@ def to_library(frame: pl.DataFrame, library: str) -> Any:
     return frame.to_arrow() if library == "pyarrow" else frame
 
 
-def like(original: Any, frame: pl.DataFrame) -> Any:
-    """A frame with one row for each of `original`, in that one's library and with its index."""
-    result = to_library(frame, library_of(original))
-    return result.set_axis(original.index) if is_pandas_dataframe(original) else result
-
-
 def with_columns(original: Any, new: pl.DataFrame) -> Any:
     """A copy of `original` with columns added or replaced. Its other columns keep their types, and it its index."""
     original = _computed(original)

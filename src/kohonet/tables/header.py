@@ -37,7 +37,9 @@ class Header:
 def find_header(rows: list[Row], options: ReadOptions) -> Header:
     """Tell titles, header and units from data, by where words stand above columns of numbers."""
     skipped = options.skip_rows or 0
-    grid = [[cell.strip() for cell in row[:COLUMNS_LOOKED_AT]] for row in rows[skipped:]]
+    grid = [
+        [cell.removeprefix("\N{BYTE ORDER MARK}").strip() for cell in row[:COLUMNS_LOOKED_AT]] for row in rows[skipped:]
+    ]
     if not any(map(any, grid)):
         return Header([], len(rows), present=False)
     numeric = _numeric_columns(grid)
@@ -191,6 +193,8 @@ def _steps(cells: list[str]) -> list[float]:
 
 def _holds_units(row: Row, body: list[Row], numeric: list[int]) -> bool:
     """Whether the row below the header has units above the numbers, and nothing above the text."""
+    if any(row) and all(re.fullmatch(RULE, cell) for cell in row if cell):
+        return True
     units = [cell for position, cell in enumerate(row) if position in numeric and (cell == "-" or is_word(cell))]
     others = [cell for position, cell in enumerate(row) if position not in numeric]
     if not units or not body or len(row) < 2 or any(map(is_number, row)):
