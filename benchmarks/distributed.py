@@ -6,10 +6,10 @@ Usage: python -m benchmarks.distributed
 import math
 from functools import partial
 from importlib.metadata import version
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import dask
 import dask.array as da
 import numpy as np
 from distributed import Client, wait
@@ -28,16 +28,14 @@ SETTINGS = {"`epochs=10, subsample=None`": {"epochs": 10, "subsample": None}, "d
 MANY_ROWS, MANY_WORKERS, BYTES_A_SECOND = 10**9, 100, 125e6
 
 
-def load_on_workers(X):
-    """X in the workers' memory. It goes by way of a file, so that no task carries rows."""
+def load_on_workers(client, X):
+    """X in the workers' memory, in equal shares, each read from a file by the worker that holds it."""
     with TemporaryDirectory() as folder:
-        path = Path(folder, "X.npy")
-        np.save(path, X)
-        read = dask.delayed(lambda start: np.array(np.load(path, mmap_mode="r")[start : start + PARTITION_ROWS]))
-        starts = range(0, len(X), PARTITION_ROWS)
-        rows = da.concatenate(
-            [da.from_delayed(read(i), (PARTITION_ROWS, N_COLUMNS), X.dtype) for i in starts]
-        ).persist()
+        futures, workers = [], cycle(client.nthreads())
+        for number, part in enumerate(np.split(X, len(X) // PARTITION_ROWS)):
+            np.save(path := Path(folder, f"{number}.npy"), part)
+            futures.append(client.submit(np.load, path, workers=[next(workers)]))
+        rows = da.concatenate([da.from_delayed(future, part.shape, X.dtype) for future in futures]).persist()
         wait(rows)
     return rows
 
@@ -78,10 +76,11 @@ def estimate(X, rows, shape):
 
 def main():
     X = cells(N_ROWS, N_COLUMNS)
-    with local_cluster(N_WORKERS, threads_per_worker=1) as cluster, Client(cluster):
-        rows = load_on_workers(X)
-        fit_and_label(SOM(SHAPES[-1], epochs=2), rows)  # loads the kernels on the workers
-        SOM(SHAPES[-1], epochs=2).fit(X[:PARTITION_ROWS])
+    with local_cluster(N_WORKERS, threads_per_worker=1) as cluster, Client(cluster) as client:
+        rows = load_on_workers(client, X)
+        for shape in SHAPES:  # loads the kernels, here and on the workers
+            SOM(shape).fit(X[:PARTITION_ROWS])
+            fit_and_label(SOM(shape), rows)
         times = [compare(X, rows, shape, name) for shape in SHAPES for name in SETTINGS]
         header = ["Map", "Fit", "2 threads, s", "2 workers, s", "Ratio", "Largest difference in a prototype"]
         publish("scaling.md", "dask", f"{table(header, times)}\n\n{machine()} Dask {version('dask')}.")

@@ -87,17 +87,18 @@ def test_streams_are_read_on_the_workers(client, X, tmp_path):
     assert_same_model(SOM((4, 4), random_state=0).fit(source), SOM((4, 4), random_state=0).fit(X))
 
 
-def test_no_partition_leaves_its_worker(client):
-    def bytes_sent():
-        sent = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
-        return sum(sent.values())
+def test_no_partition_comes_to_the_caller(client):
+    addresses = set(client.nthreads())
+
+    def sent(dask_worker):
+        log = dask_worker.transfer_outgoing_log
+        return sum(transfer["total"] for transfer in log if transfer["who"] not in addresses)
 
     X = da.random.default_rng(0).random((160_000, 16), chunks=(20_000, 16)).persist()
     wait(X)
-    before = bytes_sent()
-
+    before = sum(client.run(sent).values())
     SOM((4, 4), epochs=3, subsample=None).fit(X)
-    assert 0 < bytes_sent() - before < X.blocks[0].nbytes
+    assert 0 < sum(client.run(sent).values()) - before < X.blocks[0].nbytes / 10
 
 
 def test_an_infinite_value_is_named_by_its_row_in_the_whole(client, X):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -34,6 +35,8 @@ def connect(scheduler: str | None) -> Iterator[None]:
             raise KohonetError(
                 "One part of the rows killed every worker that tried it. Give them more memory."
             ) from error
+        except (CancelledError, distributed.comm.CommClosedError) as error:
+            raise KohonetError(f"Lost the Dask scheduler at {scheduler!r}. Start it, and run this again.") from error
 
 
 def local_cluster(n_workers: int | None = None, threads_per_worker: int | None = None) -> Any:

@@ -128,6 +128,8 @@ def _ask(
         return Reply(stream.fold(question))
     if partition.shape != shape:
         raise DataError(f"A partition has shape {partition.shape}, not {shape}. Did the data change during training?")
+    if isinstance(partition, np.ndarray):  # off the network it is misaligned, and one copy costs less than many small
+        partition = np.require(partition, requirements="A")
     source = source_of(partition, None, n_jobs, first_row, device)
     source.weights, source.hints = weights, last.hints if last else None
     return Reply(question(source), source.hints)
