@@ -71,7 +71,7 @@ class MapClusters:
         """Whether the rows thin out between the clusters of this count, though they leave no clear gaps."""
         with serial_blas():
             best = self._cuts.best
-        return bool(best and self.n_groups < n_clusters == best.n_parts and best.in_dips() and best.solid)
+        return bool(best and self.n_groups < n_clusters == best.n_parts and best.dip < 1 and best.solid)
 
     @serial_blas()
     def partition(self, n_clusters: int | str = "auto") -> Labels:

@@ -1,6 +1,7 @@
 """The ways to cut a graph into each number of parts, how good each is, and which to take by default."""
 
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,14 @@ ALWAYS_TRIED = 12  # counts up to here; above, only those that the spectrum hint
 MAX_GROUPS = 64
 MIN_GROUP_ROWS = 5
 GAP = 0.45  # a leak below this marks a gap
+DIP = 0.5  # and one below this times the root of the jump, a dip
 THIN = 0.8  # and one below this, a border with clearly fewer rows than an arbitrary one
 DOUBT = 2.5  # standard errors by which a gap must be sure, unless the spectrum leaps there
-HINT, LEAP = 1.5, 4  # ratios of one eigenvalue to the one before
-DOMINANT = 0.6  # a cluster with more than this share of the rows says little, unless it stands well apart
+HINT, LEAP, LEAP_IF_FLAT = 1.5, 4, 6  # jumps; a plain string of rows gives 4
 WELL_APART = 0.3  # silhouette
 REMOTE, REMOTE_IF_SHARP = 0.55, 0.72  # silhouettes that chance does not give
+SHARP = 0.05  # of the variance, left within nodes
 THICK = 1.75  # rows
-SLACK = 0.25  # the share of the best silhouette that a finer cut along dips may lose
-SHARP = 0.05  # with less of the variance within nodes, the graph shows shapes, which a silhouette cannot judge
 
 
 class Cut(NamedTuple):
@@ -60,13 +60,16 @@ class Cut(NamedTuple):
     def in_gaps(self) -> bool:
         return self.sure_leak < GAP
 
-    def in_dips(self, sure: bool = False) -> bool:
-        """Whether the rows thin out at every border. The higher the spectrum jumps, the less they need to."""
-        return (self.sure_leak if sure else self.leak) < GAP * self.jump**0.5
+    @property
+    def dip(self) -> float:
+        """Below 1 if the rows thin out at every border. The higher the spectrum jumps, the less they need to."""
+        return self.leak / (DIP * self.jump**0.5)
 
     @property
     def informative(self) -> bool:
-        return self.silhouette >= WELL_APART or self.sizes.max() <= DOMINANT * self.sizes.sum()
+        """A cluster with most of the rows says little, unless it stands well apart."""
+        most = 0.67 if self.jump >= 3 else 0.6
+        return self.silhouette >= WELL_APART or self.sizes.max() <= most * self.sizes.sum()
 
     @property
     def merit(self) -> float:
@@ -95,22 +98,27 @@ class Cuts:
 
     @cached_property
     def best(self) -> Cut | None:
-        """The natural groups; if they say little, a finer cut along dips; and failing that, segments."""
+        """The natural groups, or a finer cut along dips; and failing both, segments.
+
+        Lines and sheets of rows have dips by chance, so there only gaps count, or else the one deepest dip.
+        """
         groups = self.groups or next((cut for cut in reversed(self._tried) if cut.in_gaps), None)
         most = min(len(self.graph) // 2, round((self.graph.sizes.sum() / 2) ** 0.5))
         finer = [cut for cut in self._tried if (groups.n_parts if groups else 1) < cut.n_parts <= most]
-        if groups and (groups.informative or self._is_final(groups)):
-            dips = [groups, *(cut for cut in finer if cut.in_dips(sure=True) and cut.solid)]
-        else:
-            dips = [cut for cut in finer if cut.in_dips() and cut.informative]
-        if dips:
-            top = max(cut.silhouette for cut in dips)
-            return [cut for cut in dips if cut.silhouette >= top - SLACK * abs(top)][-1]
-        return self._segments([cut for cut in finer if cut.n_parts <= MAX_SEGMENTS]) or groups
+        if groups and self.graph.is_flat:
+            return groups
+        if groups and groups.informative:
+            return [groups, *(cut for cut in finer if cut.dip < 1 and cut.solid and cut.jump >= HINT)][-1]
+        dips = [cut for cut in finer if cut.dip < 1 and cut.informative]
+        if not dips:
+            return self._segments([cut for cut in finer if cut.n_parts <= MAX_SEGMENTS]) or groups
+        if self.graph.is_flat:
+            return min(dips, key=attrgetter("dip"))
+        return _nearly_best(dips, "silhouette", slack=0.25)[-1]
 
     def _is_final(self, cut: Cut) -> bool:
-        """Whether its parts are groups that stand well apart, so that no wide cloud is left to divide."""
-        return cut.in_dips() and (cut.silhouette >= WELL_APART or self.graph.unexplained < SHARP)
+        """Whether its parts are groups that stand apart, so that no wide cloud is left to divide."""
+        return cut.dip < 1 and (cut.silhouette >= WELL_APART or self.graph.is_flat)
 
     def base_to_split(self, n_parts: int) -> Cut | None:
         """The coarser cut whose borders are to be kept in making so many parts, if the rows form final groups.
@@ -136,8 +144,7 @@ class Cuts:
         """The coarsest that is about as good as any. Two halves say too little, unless something speaks for them."""
         fit = [cut for cut in cuts if cut.informative]
         fit = [cut for cut in fit if cut.n_parts > 2 or cut.silhouette >= WELL_APART or cut.jump >= HINT] or fit or cuts
-        top = max((cut.merit for cut in fit), default=0)
-        return next((cut for cut in fit if cut.merit >= top - 0.05 * abs(top)), None)
+        return _nearly_best(fit, "merit", slack=0.1 if self.graph.is_flat else 0.05)[0] if fit else None
 
     @cached_property
     def _tried(self) -> list[Cut]:
@@ -170,8 +177,13 @@ class Cuts:
         silhouettes = graph.silhouettes(labels, rivals=sizes >= 0.03 * sizes.max())
         borders, thicknesses = spectrum.borders(core_labels)
         thinner, jump = np.minimum(thicknesses, thicknesses[:, None]), spectrum.jumps[len(sizes)]
-        doubt = 0 if jump >= LEAP else DOUBT * np.sqrt(graph.grain * borders)
+        doubt = 0 if jump >= (LEAP_IF_FLAT if graph.is_flat else LEAP) else DOUBT * np.sqrt(graph.grain * borders)
         leak, sure_leak = (borders / thinner).max(), ((borders + doubt) / thinner).max()
         remote = silhouettes >= (REMOTE_IF_SHARP if graph.unexplained < SHARP else REMOTE)
         solid = bool(np.all(remote | (thicknesses >= THICK)))
         return Cut(labels, sizes, silhouettes @ sizes / sizes.sum(), leak, sure_leak, jump, solid)
+
+
+def _nearly_best(cuts: list[Cut], measure: str, slack: float) -> list[Cut]:
+    top = max(getattr(cut, measure) for cut in cuts)
+    return [cut for cut in cuts if getattr(cut, measure) >= top - slack * abs(top)]

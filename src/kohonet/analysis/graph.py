@@ -21,6 +21,7 @@ MAX_NODES = 450
 MAX_ROWS = 20_000
 MIN_ROWS_PER_NODE = 12  # in the sample, so that rare groups are in it
 N_SHARES = 4
+FLAT = 0.42
 FAR = 2.5  # nodes so many times farther apart than their radii together are never linked
 
 
@@ -100,6 +101,12 @@ class Graph:
         shares = self.sizes / self.sizes.sum()
         within = shares @ self.spreads
         return float(within / (within + shares @ self.squared_gaps @ shares / 2 or 1))
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether the rows lie along lines or sheets. Nodes are then narrow for their spacing; in more dimensions, wide."""
+        spacings = np.partition(self.squared_gaps, 1, axis=1)[:, 1]
+        return bool(np.median(self.spreads / np.maximum(spacings, 1e-200)) < FLAT)
 
     @cached_property
     def near_links(self) -> NDArray[np.float64]:

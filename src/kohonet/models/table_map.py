@@ -19,6 +19,7 @@ from kohonet.analysis.target import Target, numbers_classes
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
 from kohonet.checks import check_count, check_number, is_auto
 from kohonet.errors import DataError, ParameterError
+from kohonet.models.base import is_dask
 from kohonet.models.som import SOM
 from kohonet.models.supervision import all_or_nothing
 from kohonet.models.table_model import TableModel, is_bare, warn_of
@@ -164,7 +165,12 @@ class TableMap(TableModel):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Read the table's columns, train the map, and find and describe its clusters."""
-        warn_of(self.fit_place(X).notes)
+        if is_dask(X):
+            from kohonet.models.dask_tables import fit_table
+
+            warn_of(fit_table(self, X))
+        else:
+            warn_of(self.fit_place(X).notes)
         return self
 
     def fit_place(self, X: Any, all_rows: Callable[[Self], Any] | None = None) -> Placement:

@@ -21,6 +21,8 @@ from kohonet.analysis.profiles import Profiles, profile_typed
 from kohonet.analysis.target import Target
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
 from kohonet.errors import DataError, KohonetWarning
+from kohonet.lattice import Lattice
+from kohonet.models.base import is_dask
 from kohonet.models.som import SOM
 from kohonet.storage.files import PathLike
 from kohonet.tables.encoding import Encoder
@@ -60,6 +62,11 @@ class TableModel(ClusterMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[np.int32]:
         """Each row's cluster; -1 for a row with no value in any trained column."""
+        if is_dask(X):
+            from kohonet.models.dask_tables import lazy_clusters
+
+            check_is_fitted(self)
+            return lazy_clusters(self, X)
         return self._place_aloud(X).clusters
 
     def annotate(self, X: Any) -> Any:
@@ -203,14 +210,10 @@ class TableModel(ClusterMixin, BaseEstimator):
         return profile_typed(placed.typed, columns, placed.clusters, self.n_clusters_, min_rows=1)
 
     def _added_columns(self, placed: Placement) -> dict[str, Any]:
-        shape, units = self.som_.lattice_.shape, placed.units
-        line, column = np.divmod(np.arange(len(self.unit_clusters_), dtype=np.int32), shape[-1])
-        layer, row = np.divmod(line, shape[-2] if len(shape) > 1 else 1)
-        places = {"map_layer": layer} if len(shape) > 2 else {}
-        places |= {"map_row": row, "map_col": column}
+        units = placed.units
         added = {
             "unit": units,
-            **{name: np.append(values, np.int32(-1))[units] for name, values in places.items()},
+            **map_columns(self.som_.lattice_, units),
             "cluster": placed.clusters,
             "distance": pl.Series(placed.distances, nan_to_null=True),
             "outlier": placed.outliers,
@@ -225,6 +228,14 @@ class TableModel(ClusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def map_columns(lattice: Lattice, units: NDArray[np.integer]) -> dict[str, NDArray[np.int32]]:
+    """Where units lie. A chain has one row, and the sheets of a higher map are its layers. No unit gives -1."""
+    line, column = np.divmod(np.arange(lattice.n_units, dtype=np.int32), lattice.shape[-1])
+    layer, row = np.divmod(line, lattice.shape[-2] if lattice.ndim > 1 else 1)
+    places = ({"map_layer": layer} if lattice.ndim > 2 else {}) | {"map_row": row, "map_col": column}
+    return {name: np.append(values, np.int32(-1))[units] for name, values in places.items()}
 
 
 def warn_of(notes: tuple[str, ...]) -> None:
