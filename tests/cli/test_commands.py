@@ -79,10 +79,22 @@ def test_options_reach_the_library(cli, shop):
         "--categorical age --ignore left --outlier-share 0.05 --seed 7"
     )
     expected = kohonet.TableMap(
-        **{"shape": (4, 6), "topology": "rectangular", "periodic": (False, True), "neighborhood": "bubble"},
-        **{"sigma": (3, 1), "epochs": 5, "subsample": None, "init": "sample", "metric": "manhattan"},
-        **{"weights": {"spend": 2}, "scale": "standard", "n_clusters": 2, "categorical": ["age"], "ignore": ["left"]},
-        **{"outlier_share": 0.05, "random_state": 7},
+        shape=(4, 6),
+        topology="rectangular",
+        periodic=(False, True),
+        neighborhood="bubble",
+        sigma=(3, 1),
+        epochs=5,
+        subsample=None,
+        init="sample",
+        metric="manhattan",
+        weights={"spend": 2},
+        scale="standard",
+        n_clusters=2,
+        categorical=["age"],
+        ignore=["left"],
+        outlier_share=0.05,
+        random_state=7,
     )
     model = kohonet.load("out/model.kohonet")
     assert model.get_params() == expected.get_params()

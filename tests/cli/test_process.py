@@ -17,7 +17,7 @@ STALLING = """
 import time
 from kohonet.cli import main
 from kohonet.views.report import Report
-Report.write = lambda *_: (print("stalled", flush=True), time.sleep(600))
+Report.write = lambda *_: (print("stalled", flush=True), time.sleep(30))
 main()
 """
 

@@ -34,8 +34,8 @@ def test_a_large_table_streams_by_itself_and_every_row_counts(cli, shop, parts):
     assert kohonet.load("out/model.kohonet").predict(shop).tolist() == rows["cluster"].to_list()
     cli("predict out 'parts/*.parquet' -o again.parquet")
     assert_frame_equal(pl.read_parquet("again.parquet"), rows)
-    cli("recluster out parts --clusters 4 -o four")
-    assert pl.read_csv("four/clusters.csv")["size"].sum() == 600
+    cli("recluster out parts/a.parquet parts/c.parquet --clusters 4")
+    assert pl.read_csv("parts-kohonet-4/clusters.csv")["size"].sum() == 599
     cli("report out parts")
 
 
@@ -48,9 +48,9 @@ def test_streamed_sums_are_those_of_all_rows(cli, shop, parts):
 
 
 def test_the_sample_is_fair_and_does_not_depend_on_the_files(shop, parts, monkeypatch):
-    sample = inputs.TableFiles.find("parts", {}).read(seed=3).cells["id"]
+    sample = inputs.TableFiles.find(["parts"], {}).read(seed=3).cells["id"]
     monkeypatch.setattr(inputs, "BATCH_CELLS", 10**6)
-    assert inputs.TableFiles.find("shop.csv", {}).read(seed=3).cells["id"].equals(sample)
+    assert inputs.TableFiles.find(["shop.csv"], {}).read(seed=3).cells["id"].equals(sample)
     assert (sample.is_sorted(), sample.n_unique()) == (True, 200)
     assert 80 < (sample < "00300").sum() < 120
 

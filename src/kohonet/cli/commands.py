@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that help and refusals come at once."""
 
+import os
 import re
 import shlex
 import sys
@@ -31,7 +32,7 @@ app = typer.Typer(
 )
 
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="A CSV, xlsx, Parquet, .npy, FCS or .dat file, a folder, or a glob.")
+    list[str], typer.Argument(metavar="DATA", help="CSV, xlsx, Parquet, .npy, FCS or .dat files, a folder or a glob.")
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A .kohonet file, fit's folder, or a .cod map.")]
 Folder = Annotated[Path | None, option(None, "DIR", "Where to write; NAME-kohonet by default.", "--output", "-o")]
@@ -85,7 +86,7 @@ def fit(
         page = _page(outputs.paths[0], data, include_rows)
         labeller = study.write_all(outputs, format, command=command, **page)
     summary.tell_notes(labeller, study)
-    summary.show_study(data, study, labeller, outputs.paths, with_columns=True)
+    summary.show_study(_title(data), study, labeller, outputs.paths, with_columns=True)
 
 
 @app.command()
@@ -103,13 +104,14 @@ def predict(
     machine: Machine,
 ) -> None:
     """Give each row of a table its unit and cluster. Without -o, write CSV to standard output."""
+    from kohonet.jobs.outputs import plain_os_errors
     from kohonet.tables.writing import format_of, write_batches
 
     paths = [] if output in (None, Path("-")) else [output]
-    format = format or (format_of(paths[0]) if paths else "csv")
+    kind = format or (format_of(paths[0]) if paths else "csv")
     on_screen = not paths and sys.stdout.isatty()
-    if on_screen and format != "csv":
-        raise ParameterError(f"A terminal cannot show {format}. Name a file with -o.")
+    if on_screen and kind != "csv":
+        raise ParameterError(f"A terminal cannot show {kind}. Name a file with -o.")
     files, outputs = _prepare(data, reading, paths, force, _model_file(model))
     from kohonet.jobs import tasks
 
@@ -117,10 +119,11 @@ def predict(
         labeller, frames = tasks.predict(_load(model, machine), files)
         if paths:
             with outputs.writing() as (draft,):
-                write_batches(frames, draft, format)
+                write_batches(frames, draft, kind)
         else:
-            write_batches(_for_screen(frames) if on_screen else frames, sys.stdout.buffer, format)
-            sys.stdout.flush()
+            with plain_os_errors():
+                write_batches(_for_screen(frames) if on_screen else frames, sys.stdout.buffer, kind)
+                sys.stdout.flush()
     summary.tell_notes(labeller, drift=True)
     if paths:
         summary.show_labelled(labeller, paths[0])
@@ -172,7 +175,7 @@ def recluster(
         study = tasks.examine(_load(model, machine), files, number_or_word(clusters))
         labeller = study.write_all(outputs, format, **_page(outputs.paths[0], data, include_rows))
     summary.tell_notes(labeller, study, drift=True)
-    summary.show_study(data, study, labeller, outputs.paths)
+    summary.show_study(_title(data), study, labeller, outputs.paths)
 
 
 @app.command()
@@ -208,14 +211,18 @@ def _results(folder: Path, format: str) -> list[Path]:
     return [folder / name for name in ("model.kohonet", f"rows.{format}", "clusters.csv", "report.html")]
 
 
-def _stem(data: str) -> str:
-    """The name of the file or folder, or of the folder that a glob starts in."""
-    fixed = Path(data) if Path(data).exists() else Path(re.split(r"[*?[]", data)[0] + "_").parent
-    return Path(fixed.absolute().name.removesuffix(".gz")).stem or "table"
+def _title(data: list[str]) -> str:
+    """The name of the file or folder, or of the folder that a glob or several files start in."""
+    fixed = [Path(each) if Path(each).exists() else Path(re.split(r"[*?[]", each)[0] + "_").parent for each in data]
+    return Path(os.path.commonpath([os.path.normpath(path.absolute()) for path in fixed])).name or "table"
+
+
+def _stem(data: list[str]) -> str:
+    return Path(_title(data).removesuffix(".gz")).stem
 
 
 def _prepare(
-    data: str, reading: Reading, paths: list[Path], force: bool, *other_inputs: Path
+    data: list[str], reading: Reading, paths: list[Path], force: bool, *other_inputs: Path
 ) -> tuple["TableFiles", "Outputs"]:
     """The files to read and to write, both checked before the slow imports."""
     from kohonet.jobs.inputs import TableFiles
@@ -243,9 +250,9 @@ def _load(path: Path, machine: Machine | None = None) -> Any:
     return model
 
 
-def _page(model: Path, data: str, include_rows: bool) -> dict[str, Any]:
-    title = Path(data).name or _stem(data)
-    return {"title": title, "model_path": str(model), "data_path": data, "include_rows": include_rows}
+def _page(model: Path, data: list[str], include_rows: bool) -> dict[str, Any]:
+    paths = {"model_path": str(model), "data_path": data[0] if len(data) == 1 else "DATA"}
+    return {"title": _title(data), "include_rows": include_rows, **paths}
 
 
 def _announcing() -> AbstractContextManager[None]:

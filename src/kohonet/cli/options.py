@@ -36,7 +36,7 @@ class Reading(Group):
     skip_rows: Annotated[int | None, reading("N", "Rows to leave out above the header.")] = None
     skip_footer: Annotated[int | None, reading("N", "Rows to leave out below the data.")] = None
     decimal: Annotated[str | None, reading(".|,", "The decimal mark, where 1,234 is ambiguous.")] = None
-    date_order: Annotated[str | None, reading("dmy|mdy", "How to read 01/02/2024.")] = None
+    date_order: Annotated[str | None, reading("dmy|mdy|ymd", "How to read 01/02/2024.")] = None
     compensate: Annotated[bool | None, reading(None, "FCS: apply the file's spillover matrix.")] = None
     arcsinh: Annotated[float | None, reading("COFACTOR", "FCS: transform markers; 150 for flow, 5 for mass.")] = None
     stream: Annotated[bool | None, reading(None, "Read in batches. Very large tables are by default.")] = None
@@ -116,7 +116,9 @@ Format = Literal["csv", "parquet", "xlsx"]
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of each group among a command's parameters, and hand the command the groups."""
     parameters = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
+    }
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @wraps(command)

@@ -33,10 +33,10 @@ def main() -> NoReturn:
     job = ThreadPoolExecutor(1).submit(run, sys.argv[1:])
     while not wait([job], timeout=0.05).done:  # polars makes an endless wait deaf to signals
         pass
-    if job.result() == CLOSED_PIPE:
-        os._exit(CLOSED_PIPE)  # Python's own exit would flush, and fail again
-    gc.freeze()
-    sys.exit(job.result())
+    if code := job.result():
+        os._exit(code)  # Python's own exit would try a failed write again
+    gc.freeze()  # which spares the exit a walk over every object
+    sys.exit(0)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -65,6 +65,8 @@ def _in_options(message: str) -> str:
 
 
 def _stop(number: int, _: object) -> NoReturn:
-    discard_unfinished()
-    os.write(2, (SHOW_CURSOR if os.isatty(2) else b"") + b"\nInterrupted.\n")
-    os._exit(128 + number)
+    try:
+        discard_unfinished()
+        os.write(2, (SHOW_CURSOR if os.isatty(2) else b"") + b"\nInterrupted.\n")
+    finally:
+        os._exit(128 + number)

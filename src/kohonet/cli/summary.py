@@ -24,8 +24,8 @@ _PURPOSES = ("the model, for kohonet predict", "each row with its cluster", "wha
 
 
 def tell_notes(labeller: "Labeller", study: "Study | None" = None, drift: bool = False) -> None:
-    notes = [*labeller.files.notes, *labeller.notes]
-    for note in notes[:MAX_NOTES]:
+    notes = labeller.notes
+    for note in [*labeller.files.notes, *notes[:MAX_NOTES]]:
         tell(note)
     if len(notes) > MAX_NOTES:
         tell(f"{counted(len(notes) - MAX_NOTES, 'more note')} of such kinds not shown.")
@@ -36,11 +36,11 @@ def tell_notes(labeller: "Labeller", study: "Study | None" = None, drift: bool =
 
 
 def show_study(
-    data: str, study: "Study", labeller: "Labeller", paths: Sequence[Path], with_columns: bool = False
+    title: str, study: "Study", labeller: "Labeller", paths: Sequence[Path], with_columns: bool = False
 ) -> None:
     model, files = study.model, study.files
     where = f" in {counted(len(files.paths), 'file')}" if len(files.paths) > 1 else ""
-    show(f"{data}: {counted(files.n_rows, 'row')} and {counted(study.batch.cells.width, 'column')}{where}")
+    show(f"{title}: {counted(files.n_rows, 'row')} and {counted(study.batch.cells.width, 'column')}{where}")
     if with_columns:
         _show_columns(model, study.placed.typed)
     _show_map(model, f"{_outliers(labeller)}.")

@@ -76,10 +76,15 @@ class TableFiles:
 
     @classmethod
     def find(
-        cls, pattern: str, options: dict[str, Any], stream: bool | None = None, outputs: Collection[Path] = ()
+        cls,
+        patterns: Iterable[str],
+        options: dict[str, Any],
+        stream: bool | None = None,
+        outputs: Collection[Path] = (),
     ) -> Self:
-        """The files that a pattern names. Results of an earlier run that lie among them are no part of the table."""
-        found, written = find_files(pattern), {path.resolve() for path in outputs}
+        """The files that the patterns name. Results of an earlier run that lie among them are no part of the table."""
+        found = list(dict.fromkeys(path for pattern in patterns for path in find_files(pattern)))
+        written = {path.resolve() for path in outputs}
         paths = [path for path in found if path.resolve() not in written]
         if not paths:
             raise DataError(f"{found[0]} is both the data and a result. Choose another place for results with -o.")

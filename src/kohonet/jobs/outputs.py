@@ -1,16 +1,28 @@
 """Where results go. All is checked before the work starts, and nothing is replaced until all is written."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from kohonet.checks import require
 from kohonet.errors import KohonetError, ParameterError
 from kohonet.storage.files import making_folder, replacing_all
+
+
+@contextmanager
+def plain_os_errors() -> Iterator[None]:
+    """Raise a failed write as Python would. polars and xlsxwriter wrap it, and keep its number only in their text."""
+    try:
+        yield
+    except KohonetError:
+        raise
+    except Exception as error:
+        if number := re.search(r"(?:\(os error|\[Errno) ([0-9]+)", str(error)):
+            raise OSError(int(number[1]), os.strerror(int(number[1]))) from error
+        raise
 
 
 @dataclass(frozen=True)
@@ -34,15 +46,14 @@ class Outputs:
     def writing(self) -> Iterator[list[Path]]:
         """A draft for each path. They take their places together if the block succeeds."""
         try:
-            with making_folder(self.folder), replacing_all(self.paths) as drafts:
+            with making_folder(self.folder), replacing_all(self.paths) as drafts, plain_os_errors():
                 yield drafts
                 self._check()  # another run may have finished meanwhile
         except BrokenPipeError:
             raise
-        except (OSError, pl.exceptions.ComputeError) as error:
+        except OSError as error:
             place = self.paths[0] if len(self.paths) == 1 else f"the results in {self.folder}"
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-            raise KohonetError(f"Cannot write {place}: {cause}. Nothing was changed.") from error
+            raise KohonetError(f"Cannot write {place}: {error.strerror or error}. Nothing was changed.") from error
 
     def _check(self) -> None:
         for path in self.paths:

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 PathLike = str | os.PathLike[str]
 
 _unfinished: list[Callable[[], None]] = []  # what would undo each write in progress
-_finishing = threading.Lock()
+_finishing = threading.RLock()  # a second Ctrl-C may come while the first is handled
 
 
 @contextmanager
