@@ -12,7 +12,7 @@ from kohonet.training.output_layer import Outstar, _left_out_error
 
 def test_each_unit_answers_with_its_cells_mean(rng):
     X, y = rng.normal(size=(300, 2)), rng.normal(size=(300, 3))
-    model = SOMRegressor((3, 3), smoothing=0, random_state=0).fit(X, y)
+    model = SOMRegressor((3, 3), smoothing=0, target_weight=0, random_state=0).fit(X, y)
     units = model.som_.predict(X)
     np.testing.assert_allclose(model.predict(X), [y[units == unit].mean(axis=0) for unit in units])
     np.testing.assert_array_equal(
@@ -55,6 +55,17 @@ def test_smoothing_tames_noisy_targets(rng):
     models = (SOMRegressor(smoothing=smoothing, random_state=0).fit(X, y) for smoothing in ("auto", 0))
     smoothed, raw = (np.square(model.predict(X) - X[:, 0]).mean() for model in models)
     assert smoothed < raw / 3
+
+
+@pytest.mark.parametrize("unit", [1, 1e-200, 1e200])
+def test_targets_turn_the_map_towards_the_column_that_matters(rng, unit):
+    X = rng.normal(size=(2000, 4)) * [1, 1.2, 1.2, 1.2]
+    y = np.column_stack([np.where(np.arange(2000) % 50, X[:, 0] * unit, np.nan), np.ones(2000)])
+    chain = SOMRegressor((8,), target_weight=2, random_state=0).fit(X[:1000], y[:1000])
+    blind = SOMRegressor((8,), target_weight=0, random_state=0).fit(X[:1000], y[:1000])
+    errors = [np.square(each.predict(X[1000:])[:, 0] / unit - X[1000:, 0]).mean() for each in (chain, blind)]
+    assert errors[0] < errors[1] / 2
+    np.testing.assert_array_equal(chain.som_.labels_, chain.som_.predict(X[:1000]))
 
 
 def test_digits_are_learned():
@@ -105,6 +116,9 @@ def test_bad_labels_are_named(y, message):
         SOMClassifier().fit([[0], [1]], y)
 
 
-def test_bad_smoothing_is_named():
-    with pytest.raises(ParameterError, match="smoothing"):
-        SOMRegressor(smoothing=-1).fit([[0], [1]], [0, 1])
+@pytest.mark.parametrize(
+    "settings", [{"smoothing": -1}, {"target_weight": -1}, {"target_weight": 1, "metric": "cosine"}]
+)
+def test_bad_settings_are_named(settings):
+    with pytest.raises(ParameterError, match=next(iter(settings))):
+        SOMRegressor(**settings).fit([[0], [1]], [0, 1])

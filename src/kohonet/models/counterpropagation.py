@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,12 +11,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
 from kohonet.checks import check_number, is_auto
+from kohonet.errors import ParameterError
 from kohonet.models.base import new_rows, training_rows
 from kohonet.models.som import SOM
 from kohonet.models.supervision import all_or_nothing, check_classes, read_labels, read_targets
-from kohonet.training.output_layer import OutputLayer, Outstar
+from kohonet.training.output_layer import OutputLayer, Outstar, with_targets
 from kohonet.training.rows import Rows
 
+TARGET_WEIGHT = 0.3
+MAX_AUTO_COPY = 1 << 24  # numbers, in the rows and their targets together
 LAST_SIGMA = 0.3  # below a map's usual: units that sit among their own rows predict better than smooth ones
 
 
@@ -28,6 +31,7 @@ class CounterPropagation(BaseEstimator):
         shape: str | Sequence[int] = "auto",
         *,
         smoothing: float | str = "auto",
+        target_weight: float | str = "auto",
         unlabelled: Any = None,
         topology: str = "auto",
         periodic: bool | Sequence[bool] = False,
@@ -46,6 +50,7 @@ class CounterPropagation(BaseEstimator):
     ) -> None:
         self.shape = shape
         self.smoothing = smoothing
+        self.target_weight = target_weight
         self.unlabelled = unlabelled
         self.topology = topology
         self.periodic = periodic
@@ -64,14 +69,28 @@ class CounterPropagation(BaseEstimator):
 
     output_layer_: OutputLayer
 
-    def _fit_map(self, rows: Rows) -> Outstar:
+    def _fit_map(self, rows: Rows, n_outputs: int, targets: Callable[[], NDArray]) -> Outstar:
         if not is_auto(self.smoothing):
             check_number("smoothing", self.smoothing)
         settings = {name: getattr(self, name) for name in inspect.signature(SOM).parameters if hasattr(self, name)}
         if is_auto(self.sigma) and (self.algorithm, self.neighborhood) == ("batch", "gaussian"):
             settings["sigma"] = ("auto", LAST_SIGMA)
-        self.som_ = SOM(**settings).fit(rows)
+        if weight := self._target_weight(len(rows) * (rows.shape[1] + n_outputs)):
+            joint = SOM(**settings).fit(with_targets(rows, targets(), weight))
+            settings |= {"shape": joint.lattice_.shape, "topology": joint.lattice_.topology}
+            self.som_ = SOM.from_prototypes(joint.prototypes_[:, : rows.shape[1]], **settings)
+            self.som_.labels_ = self.som_.predict(rows)
+        else:
+            self.som_ = SOM(**settings).fit(rows)
         return Outstar(self.som_.prototypes_, self.som_.labels_, self.metric, self.smoothing)
+
+    def _target_weight(self, n_numbers: int) -> float:
+        possible = self.metric == "euclidean" and np.isscalar(self.init)
+        if is_auto(self.target_weight):
+            return TARGET_WEIGHT if possible and n_numbers <= MAX_AUTO_COPY else 0.0
+        if check_number("target_weight", self.target_weight) and not possible:
+            raise ParameterError("A target_weight above 0 needs metric='euclidean', and an init that is not an array.")
+        return float(self.target_weight)
 
     def _winners(self, X: Any) -> NDArray[np.int32]:
         rows = new_rows(self, X)
@@ -100,6 +119,9 @@ class SOMClassifier(ClassifierMixin, CounterPropagation):
     smoothing : "auto" or float
         How many rows' worth of the nearest units' answer joins a unit's own. 0 gives the textbook's cell means, and
         "auto" the least leave-one-out error. A unit with no labelled rows answers as the nearest units do.
+    target_weight : "auto" or float
+        How much the targets count while the map trains, as their spread over that of X. 0 leaves the map
+        unsupervised. "auto" is 0.3; or 0 for another metric, an array as `init`, or more than 16 million numbers.
     unlabelled : label, optional
         A value of y, such as -1, that marks a row without a label. None and NaN always do.
     topology, periodic, algorithm, neighborhood, sigma, learning_rate, epochs, steps_per_epoch, subsample, init, \
@@ -127,7 +149,9 @@ class SOMClassifier(ClassifierMixin, CounterPropagation):
         with all_or_nothing(self):
             rows = training_rows(self, X)
             self.classes_, codes = read_labels(y, len(rows), self.unlabelled)
-            self.output_layer_ = self._fit_map(rows).for_classes(codes, len(self.classes_))
+            places, column = np.arange(len(self.classes_)), codes[:, None]
+            outstar = self._fit_map(rows, len(places), lambda: np.where(column < 0, np.nan, column == places))
+            self.output_layer_ = outstar.for_classes(codes, len(places))
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -173,7 +197,7 @@ class SOMRegressor(RegressorMixin, CounterPropagation):
             targets, self._flat_target = read_targets(y, len(rows), gaps=True)
             if self.unlabelled is not None:
                 targets = np.where(targets == check_number("unlabelled", self.unlabelled, -math.inf), np.nan, targets)
-            self.output_layer_ = self._fit_map(rows).for_numbers(targets)
+            self.output_layer_ = self._fit_map(rows, targets.shape[1], lambda: targets).for_numbers(targets)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""The output layer of counter-propagation: what each unit of a trained map answers."""
+"""The targets' side of counter-propagation: their say in the map, and what each of its units answers."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,31 @@ from scipy import sparse
 
 from kohonet.checks import check_number, is_auto
 from kohonet.errors import DataError
+from kohonet.training.rows import Rows, refuse_infinite
 from kohonet.training.search import nearest
 
 Array = NDArray[np.float64]
 
+SPREAD_SAMPLE = 1000
 NEIGHBOURS = (2, 4, 8, 16, 32, 64)
 STRENGTHS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
+
+
+def with_targets(rows: Rows, targets: Array, weight: float) -> Array:
+    """The rows beside their targets, which get `weight` times the rows' spread: full counter-propagation's input."""
+    X = rows.block(0, len(rows))
+    refuse_infinite(X)
+    sample = X[:: len(X) // SPREAD_SAMPLE + 1]
+    centre = np.ma.median(np.ma.masked_invalid(sample.astype(np.float64)), axis=0).filled(0)
+    distances = nearest(sample, centre[None], n_jobs=1).distances
+    spread = np.ma.median(np.ma.masked_invalid(distances), axis=0).filled(0)  # a median, so that no outlier counts
+
+    known = np.ma.masked_array(targets, np.isnan(targets) | np.isnan(X).all(axis=1, keepdims=True))
+    offsets = known - known.mean(axis=0)
+    reach = np.abs(offsets).max(axis=0).filled(0)
+    offsets = offsets[:, reach > 0] / reach[reach > 0]
+    scale = weight * spread / (np.sqrt(offsets.var(axis=0).filled(0).sum()) or 1)
+    return np.hstack([X, offsets.filled(np.nan) * scale])
 
 
 @dataclass(frozen=True)
