@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
-from kohonet import SOM, VectorQuantizer, load, save
+from kohonet import SOM, TableMap, VectorQuantizer, load, save
 from kohonet.errors import DataError, ParameterError
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import bubble, gaussian
@@ -137,6 +137,24 @@ def test_no_epoch_falls_back_to_the_cpu(device, X, monkeypatch):
         assert SOM((5, 6), device=device, random_state=0).fit(rows).quantization_error(X) < 2
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_every_tensor_is_made_on_the_chosen_device(device, metric, gappy):
+    model = SOM((4, 4), metric=metric, neighborhood="bubble", epochs=3, device=device, random_state=0)
+    with torch.device("meta"):  # one that is made on the default device then holds no values, and cannot be mixed in
+        fitted = clone(model).fit(gappy[:3000], sample_weight=2)
+        error = fitted.quantization_error(gappy[:100])
+    assert error == model.fit(gappy[:3000], sample_weight=2).quantization_error(gappy[:100])
+
+
+def test_a_full_device_is_a_clear_error(device, X, monkeypatch):
+    def fail(*args, **kwargs):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(torch, "addmm", fail)
+    with pytest.raises(ParameterError, match="out of memory"):
+        SOM((4, 4), device=device).fit(X)
+
+
 def test_resident_and_streamed_rows_give_the_same_bits(device, gappy, monkeypatch):
     uploads, block = [], tensor_source.TensorSource._block
     monkeypatch.setattr(tensor_source.TensorSource, "_block", lambda *args: uploads.append(args[1]) or block(*args))
@@ -225,3 +243,12 @@ def test_an_absent_gpu_is_an_error(X, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     with pytest.raises(ParameterError, match="last GPU is 'cuda:1'"):
         SOM(device="cuda:2").fit(X)
+
+
+def test_a_table_map_passes_its_device_and_checkpoint_on(device, X, tmp_path):
+    expected = TableMap((5, 6), n_clusters=3, random_state=0).fit(X[:3000])
+    model = clone(expected).set_params(device=device, checkpoint=tmp_path / "fit").fit(X[:3000])
+    assert model.som_.device == device
+    assert (tmp_path / "fit").exists()
+    np.testing.assert_array_equal(model.labels_, expected.labels_)
+    np.testing.assert_array_equal(clone(model).fit(torch.tensor(X[:3000])).predict(X[:3000]), expected.labels_)

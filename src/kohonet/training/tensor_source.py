@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from kohonet.errors import ParameterError
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import Neighborhood
@@ -22,7 +24,17 @@ from kohonet.training.tensor_search import UNSETTLED, TensorCodebook, unit_rows
 from kohonet.training.totals import Totals
 
 BLOCK_VALUES = {"cuda": 1 << 24, "cpu": 1 << 19}  # in a block of rows, of which a pass makes a few float64 copies
+WORKING_BYTES = 2 << 30  # what a search may need on a GPU besides the rows
 RUN = 256  # rows that one thread of the device adds up
+
+
+@contextmanager
+def _naming_shortage() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        message = "The GPU is out of memory. Stop what else runs on it, train a smaller map, or use device 'cpu'."
+        raise ParameterError(message) from error
 
 
 class TensorSource(Source):
@@ -36,6 +48,7 @@ class TensorSource(Source):
         self.weights = check_weights(sample_weight, len(self))
         self._block_size = max(BLOCK_VALUES[self._place.type] // self.shape[1], 1)
 
+    @_naming_shortage()
     def totals(self, prototypes: NDArray[np.float64], metric: str) -> Totals:
         n_units, n_columns = prototypes.shape
         codebook, origin = TensorCodebook(prototypes, metric, self._place), sums_origin(prototypes, METRICS[metric])
@@ -59,6 +72,7 @@ class TensorSource(Source):
         hits, distances = from_tensor(counts).T
         return Totals(origin, from_tensor(sums), hits, from_tensor(gaps) if gaps.any() else None, distances.sum())
 
+    @_naming_shortage()
     def nearest(self, prototypes: NDArray[np.float64], metric: str, distances: bool = True, k: int = 1) -> Nearest:
         prototypes = _check_prototypes(prototypes, self.shape[1], k)
         codebook = TensorCodebook(prototypes, metric, self._place)
@@ -78,6 +92,7 @@ class TensorSource(Source):
         refuse_infinite(block, self.first_row + numbers)
         return block
 
+    @_naming_shortage()
     def subset(self, numbers: NDArray[np.intp], weights: NDArray[np.float64] | None) -> Source:
         if self._resident is None or (rows := self._resident[numbers]).isinf().any():
             return super().subset(numbers, weights)  # by way of `take`, which names an infinite value's row
@@ -129,6 +144,7 @@ class TensorSource(Source):
             yield here, rows, units
 
 
+@_naming_shortage()
 def smooth_on(
     device: str, values: NDArray[np.float64], lattice: Lattice, neighborhood: Neighborhood, sigma: float
 ) -> NDArray[np.float64]:
@@ -142,11 +158,11 @@ def _place(device: str) -> torch.device:
 
 
 def _room(place: torch.device) -> float:
-    """Bytes that rows may take: half of what is free, counting what PyTorch keeps for reuse."""
+    """Bytes that rows may take: half of what a search leaves free, counting what PyTorch keeps for reuse."""
     if place.type == "cpu":
         return math.inf
     kept = torch.cuda.memory_reserved(place) - torch.cuda.memory_allocated(place)
-    return (torch.cuda.mem_get_info(place)[0] + kept) / 2
+    return (torch.cuda.mem_get_info(place)[0] + kept - WORKING_BYTES) / 2
 
 
 def _is_matrix(X: Any) -> bool:
