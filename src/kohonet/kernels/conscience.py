@@ -28,7 +28,7 @@ def draw_least(values: NDArray, draw: int) -> int:
         lowest = min(lowest, value)
     for value in values:
         equals += value == lowest
-    skip = int(_uniform(draw) * equals)
+    skip = int(uniform(draw) * equals)
     for index in range(len(values)):
         if values[index] == lowest:
             if skip == 0:
@@ -38,7 +38,7 @@ def draw_least(values: NDArray, draw: int) -> int:
 
 
 @routine
-def _uniform(place: int) -> float:
+def uniform(place: int) -> float:
     """SplitMix64: its numbers are reached by place, so it does not matter where a stream of rows is cut."""
     bits = np.uint64(place) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -43,16 +43,18 @@ def bell_gains(grid: Grid, bell: Bell, sigma: float, winner: int, rate: float, g
 
 
 @routine
-def table_gains(grid: Grid, table: NDArray, winner: int, rate: float, gains: NDArray) -> None:
+def table_gains(grid: Grid, table: NDArray, winner: int, rate: float, gains: NDArray, n_units: int) -> None:
     """Every unit's gain, from a table with a weight for each distinct lattice distance."""
     cells = grid.cells
     centre, centre_lane = place(cells, winner)
-    for unit in range(len(gains)):
-        k, lane = place(cells, unit)
-        offset = 0
+    for k in range(len(cells)):
+        offsets = splat_like(cells, 0)
         for axis in range(cells.shape[1]):
-            offset += grid.strides[axis] * int(abs(cells[k, axis, lane] - cells[centre, axis, centre_lane]))
-        gains[unit] = rate * table[np.uint64(grid.rings[np.uint64(offset)])]
+            span = absolute(load(cells[k], axis) - splat_like(cells, cells[centre, axis, centre_lane]))
+            offsets = fma(span, splat_like(cells, grid.strides[axis]), offsets)
+        store(gains, k, offsets)
+    for unit in range(n_units):
+        gains[unit] = rate * table[np.uint64(grid.rings[np.uint32(gains[unit])])]
 
 
 @inlined

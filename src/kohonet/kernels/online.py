@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.kernels.compiling import inlined, lean_kernel, routine
-from kohonet.kernels.conscience import NO_CONSCIENCE, Record, draw_least, judge
+from kohonet.kernels.conscience import NO_CONSCIENCE, Record, draw_least, judge, uniform
 from kohonet.kernels.distances import COSINE, EUCLIDEAN, defect, inverse_length
 from kohonet.kernels.gains import Bell, Grid, bell_gains, table_gains
 from kohonet.kernels.tiles import (
@@ -99,6 +99,16 @@ def take_steps(
         winners[step], distances[step], was_complete = winner, gap, complete
 
 
+@lean_kernel
+def shuffle_passes(passes: NDArray, seed: int) -> None:
+    """Fisher and Yates's shuffle of each row, several times as fast as NumPy's."""
+    for order in passes:
+        for last in range(len(order) - 1, 0, -1):
+            seed += 1
+            other = np.uint64(np.int64(uniform(seed) * (last + 1)))
+            order[last], order[other] = order[other], order[last]
+
+
 @inlined
 def _fetch(rows: NDArray, number: int) -> None:
     n_features = rows.shape[1]
@@ -122,7 +132,7 @@ def _spread(layer: Layer, lessons: Lessons, grid: Grid, bell: Bell, step: int, w
     if winner < 0:
         bell_gains(grid, bell, 0.0, 0, 0.0, layer.gains)
     elif len(lessons.tables):
-        table_gains(grid, lessons.tables[lessons.levels[step]], winner, rate, layer.gains[: len(layer.gaps)])
+        table_gains(grid, lessons.tables[lessons.levels[step]], winner, rate, layer.gains, len(layer.gaps))
     else:
         bell_gains(grid, bell, lessons.sigmas[step], winner, rate, layer.gains)
 

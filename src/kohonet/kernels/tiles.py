@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from kohonet.kernels.compiling import inlined, reduction, routine
 from kohonet.kernels.distances import COSINE, EUCLIDEAN, MANHATTAN, distance
-from kohonet.kernels.vectors import LANES, absolute, fma, if_less, load, root, splat_like, store
+from kohonet.kernels.vectors import LANES, absolute, fma, if_equal, if_less, load, root, splat_like, store
 
 CACHE_LINE = 64
 
@@ -71,14 +71,15 @@ def measure(tile: NDArray, row: NDArray, metric: int) -> Any:
         return _measure_cosine(tile, row)
     total = splat_like(tile, 0)
     for j in range(len(row)):
-        if row[j] == row[j]:
-            gap = splat_like(tile, row[j]) - load(tile, j)
-            if metric == EUCLIDEAN:
-                total = fma(gap, gap, total)
-            elif metric == MANHATTAN:
-                total = total + absolute(gap)
-            else:
-                total = if_less(absolute(gap), total, total, absolute(gap))
+        x = splat_like(tile, row[j])
+        gap = x - load(tile, j)
+        if metric == EUCLIDEAN:
+            more = fma(gap, gap, total)
+        elif metric == MANHATTAN:
+            more = total + absolute(gap)
+        else:
+            more = if_less(absolute(gap), total, total, absolute(gap))
+        total = if_equal(x, x, more, total)  # a branch on gaps would often be mispredicted
     return total
 
 
@@ -96,9 +97,8 @@ def measure_complete(tile: NDArray, row: NDArray) -> Any:
 def move(tile: NDArray, gains: Any, row: NDArray) -> None:
     """Move each unit its share of the way to the row, in the columns that the row has."""
     for j in range(len(row)):
-        if row[j] == row[j]:
-            weights = load(tile, j)
-            store(tile, j, fma(gains, splat_like(tile, row[j]) - weights, weights))
+        x, weights = splat_like(tile, row[j]), load(tile, j)
+        store(tile, j, if_equal(x, x, fma(gains, x - weights, weights), weights))
 
 
 @inlined

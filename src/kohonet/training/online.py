@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.checks import is_auto
+from kohonet.kernels.online import shuffle_passes
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import Neighborhood
 from kohonet.schedules import (
@@ -29,7 +30,7 @@ STEPS_PER_UNIT, FEWEST_STEPS = 200, 10_000
 MAX_AUTO_EPOCHS = 500
 FIRST_RATE = 0.5
 STEPS_PER_RUN = 1 << 18  # whose winners and distances are held at once
-SINGLE_PRECISION_WORK = 1e8  # multiply-adds below which float32 would save no time that anyone notices
+SINGLE_PRECISION_WORK = 2e7  # multiply-adds below which float32 would save no time that anyone notices
 
 
 def usual_steps(n_units: int) -> int:
@@ -127,8 +128,10 @@ def _passes(source: MemorySource, n_steps: int, rng: np.random.Generator | None)
             order = rng.choice(n_rows, n_steps, replace=False)
         else:
             repeats = max(min(n_steps, STEPS_PER_RUN) // n_rows, 1)
-            order = np.tile(np.arange(n_rows, dtype=np.min_scalar_type(-n_rows)), (repeats, 1))
-            order = (rng.permuted(order, axis=1, out=order) if rng else order).ravel()
+            order = np.tile(np.arange(n_rows, dtype=np.int32 if n_rows < 1 << 31 else np.int64), (repeats, 1))
+            if rng:
+                shuffle_passes(order, int(rng.integers(1 << 62)))
+            order = order.ravel()
         yield order if usable is None else usable[order]
 
 
