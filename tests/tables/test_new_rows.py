@@ -26,7 +26,7 @@ TYPED = SCHEMA.parse(TRAINING).frame
 
 
 def test_columns_are_matched_by_name():
-    new = TRAINING[:, ::-1].drop("id").rename({"Price": " price"}).with_columns(extra=1)
+    new = TRAINING[:, ::-1].drop("id").rename({"Price": " price", "Day": "day_"}).with_columns(extra=1)
     assert_frame_equal(SCHEMA.parse(new).frame, TYPED)
 
 

@@ -82,9 +82,16 @@ def test_rows_that_are_no_data_are_left_out_aloud(saved, variant):
         assert_frame_equal(read_table(saved(LEFT_OUT[variant])), CLEAN)
 
 
-@pytest.mark.parametrize("last", ["Total,31,1200.5,Ulm", "n99,,,", ",31,1200.5,", "Max,31,1200.5,Ulm", "#7,31,,"])
+@pytest.mark.parametrize(
+    "last", ["Total,31,1200.5,Ulm", "Alien: Romulus,31,9,Ulm", "n99,,,", ",31,1200.5,", "Max,31,1200.5,Ulm", "#7,31,,"]
+)
 def test_an_unusual_last_row_is_still_data(saved, last):
     assert read_table(saved(TEXT + last + "\n")).height == 31
+
+
+@pytest.mark.parametrize("last", ["Total,39", "Average,2"])
+def test_a_summary_that_does_not_add_up_is_known_by_its_name(saved, last):
+    assert read_table(saved("who,n\n" + lines((f"w{i}", i % 5) for i in range(20)) + last)).height == 20
 
 
 def test_total_as_a_category_is_data(saved):

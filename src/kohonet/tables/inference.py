@@ -18,7 +18,7 @@ _MIN_READ_SHARE = 0.1  # where the other cells repeat a word or two, such as "un
 _MIN_NAMED_SHARE = 0.1  # with less in its common values, a column only tells rows apart
 _CODE_WORDS = {"id", "uid", "uuid", "guid", "code", "zip", "zipcode", "postcode", "plz", "ssn", "iban", "sku"}
 _CODE_WORDS |= {"phone", "telephone", "tel", "fax", "customerid", "userid", "rowid"}
-_KEY_WORDS = {"no", "nr", "number", "key", "index", "idx", "row", "account"}
+_KEY_WORDS = {"no", "nr", "number", "key", "index", "idx", "row"}
 _PERSONAL_WORDS = {"name", "surname", "email", "mail", "address", "user", "username", "customer"}
 
 

@@ -114,7 +114,7 @@ class Schema:
         return replace(self, decimal=decimal, date_order=date_order)
 
     def locate(self, frame: pl.DataFrame) -> dict[str, str]:
-        """The name in `frame` of each column that it has, whatever the letter case and spaces."""
+        """The name in `frame` of each column that it has, whatever the letter case, spaces and underscores."""
         return match_names(self._by_name, frame.columns)
 
     def parse(self, frame: pl.DataFrame) -> Parsed:

@@ -37,17 +37,18 @@ def is_footer(grid: pl.DataFrame, blank: np.ndarray) -> bool:
     if words and (grid.to_series(words[0]) == grid.item(-1, words[0])).sum() > 1:
         return False
     if _TOTAL.fullmatch(fold(label)):
-        is_bare = len(words) == 1 and (not numbers or _is_odd(row, usual))
-        return is_bare or any(_adds_up(grid.to_series(at), at_least=True) for at in numbers)
+        return len(words) == 1 or any(_adds_up(grid.to_series(at), at_least=True) for at in numbers)
+    is_odd = _is_odd(row, usual)
     if _STATISTIC.fullmatch(fold(label)) and len(words) == 1 and numbers:
-        return _is_odd(row, usual) or stands_apart or is_footer(grid.head(-1), blank) or _is_statistic(grid, -2)
-    may_be_total = len(numbers) > 1 or not row[0] or _is_odd(row, usual)
+        may_be_name = fold(label) in ("min", "max", "count", "sd")
+        return not may_be_name or is_odd or stands_apart or is_footer(grid.head(-1), blank)
+    may_be_total = len(numbers) > 1 or not row[0] or is_odd
     if numbers and may_be_total and all(_adds_up(grid.to_series(at)) for at in numbers):
         return True
     if words[:1] != [0]:
         return False
     if sum(map(bool, row)) > 1:  # a remark with commas in it
-        return starts_note(label) and (stands_apart or not any(starts_note(cell or "") for cell in grid[:-1, 0][:50]))
+        return starts_note(label) and (stands_apart or is_odd)
     is_alone = sum(map(bool, usual)) > 1 or is_number(usual[0])
     return is_alone and (stands_apart or bool(_FOOTNOTE.match(label[:200])))
 
@@ -80,10 +81,6 @@ def _usual_row(grid: pl.DataFrame, candidates: np.ndarray) -> Row:
     """The fullest of the first candidates."""
     rows = (_row(grid, index) for index in candidates[:3].tolist() if index < grid.height)
     return max(rows, key=lambda row: sum(map(bool, row)), default=_row(grid, 0))
-
-
-def _is_statistic(grid: pl.DataFrame, index: int) -> bool:
-    return any(_STATISTIC.fullmatch(fold(cell)) for cell in _row(grid, index)[:3])
 
 
 def _is_odd(row: Row, usual: Row) -> bool:

@@ -24,13 +24,17 @@ def match_names(wanted: Iterable[str], present: Collection[str]) -> dict[str, st
     wanted, exact = list(wanted), set(present)
     spellings: dict[str, list[str]] = {}
     for name in exact.difference(wanted):
-        spellings.setdefault(fold(name), []).append(name)
+        spellings.setdefault(_name_key(name), []).append(name)
     matches = {}
     for name in wanted:
-        candidates = [name] if name in exact else spellings.pop(fold(name), [])
+        candidates = [name] if name in exact else spellings.pop(_name_key(name), [])
         if len(candidates) == 1:
             matches[name] = candidates[0]
     return matches
+
+
+def _name_key(name: str) -> str:
+    return fold(name).replace("_", "")
 
 
 def free_name(name: str, taken: Collection[str]) -> str:

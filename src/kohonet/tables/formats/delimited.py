@@ -120,15 +120,19 @@ class _Parser:
     def _parse_quickly(self, block: str, n_lines: int) -> pl.DataFrame | None:
         """The block as polars reads it; None unless it is plain enough for that."""
         separator = self.separator
-        if separator == " " or _may_hold_long_field(block) or not _quotes_are_plain(block, separator):
+        if separator == " " or _may_hold_long_field(block):
             return None
         # polars looks at the first line for the width, and for signs of compression.
         source = (separator.join("0" * len(self.names)) + "\n" + block).encode()
         schema = dict.fromkeys(self.names, pl.String)
+        scan = pl.scan_csv(source, has_header=False, separator=separator, schema=schema)
         try:
-            grid = pl.read_csv(source, has_header=False, separator=separator, schema=schema).slice(1)
+            odd_quotes, grid = pl.collect_all([_odd_quotes(block, separator), scan])
         except pl.exceptions.PolarsError:
             return None
+        if odd_quotes.item():
+            return None
+        grid = grid.slice(1)
         if grid.height < n_lines:  # a field spans lines
             longest = grid.select(pl.max_horizontal(pl.all().str.len_chars().max())).item()
             check_limit(longest or 0, MAX_FIELD_LENGTH, "characters in a field")
@@ -165,8 +169,9 @@ def _may_hold_long_field(block: str) -> bool:
     return any(block.find("\n", start, start + step) < 0 for start in range(0, len(block) - step, step))
 
 
-def _quotes_are_plain(block: str, separator: str) -> bool:
-    """Whether quotes only enclose whole fields. polars misreads others, not always with an error."""
+def _odd_quotes(block: str, separator: str) -> pl.LazyFrame:
+    """Whether some quote does not enclose a whole field. polars misreads those, not always with an error."""
     mark = f"\\x{ord(separator):02x}"
     field = f'(?:"(?:[^"]|"")*"|[^"{mark}\\n]*)'
-    return '"' not in block or pl.Series([block]).str.contains(f"\\A{field}(?:[{mark}\\n]{field})*\\z").item()
+    text = pl.LazyFrame({"text": [block if '"' in block else ""]})
+    return text.select(~pl.col("text").str.contains(f"\\A{field}(?:[{mark}\\n]{field})*\\z"))

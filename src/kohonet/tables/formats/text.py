@@ -26,6 +26,7 @@ def guess_encoding(path: Path) -> str:
     matches = from_bytes(sample[:end], cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not matches:
         raise DataError(f"It is not text in UTF-8, UTF-16 or a Windows code page. {_NAME_IT}")
+    # Its ranking alone takes some valid UTF-8 for cp1251.
     return min(matches, key=lambda match: match.encoding != "utf_8").encoding
 
 
