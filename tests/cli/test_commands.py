@@ -236,3 +236,4 @@ def test_nothing_is_replaced_without_force_and_that_is_checked_first(cli, shop, 
     assert snapshot() == before
     cli("fit shop.csv -o out --force")
     assert Path("out/report.html").stat().st_size > 1000
+    assert "rows.csv is from an earlier run" in cli("fit shop.csv -o out --force --format parquet").err

@@ -93,10 +93,10 @@ def test_results_inside_the_folder_are_not_read_as_data(cli, shop):
 
 
 def test_a_checkpoint_gives_the_same_model_and_is_refused_for_other_settings(cli, parts):
-    for name, more in [("plain", ""), ("first", "--checkpoint state"), ("resumed", "--checkpoint state")]:
+    for name, more in [("plain", ""), ("first", "--checkpoint first/state"), ("resumed", "--checkpoint first/state")]:
         cli(f"fit parts -o {name} --shape 4x4 {more}")
         assert Path(name, "model.kohonet").read_bytes() == Path("plain/model.kohonet").read_bytes()
-    assert "checkpoint" in cli("fit parts -o other --shape 4x5 --checkpoint state", fails=True).err
+    assert "checkpoint" in cli("fit parts -o other --shape 4x5 --checkpoint first/state", fails=True).err
 
 
 def test_a_dask_cluster_gives_the_same_map(cli, parts):

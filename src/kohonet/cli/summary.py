@@ -3,9 +3,10 @@
 import inspect
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from kohonet.analysis.wording import format_share
+from kohonet.cli.options import Format
 from kohonet.cli.terminal import show, show_heading, show_table, tell
 from kohonet.tables.words import counted
 
@@ -44,6 +45,8 @@ def show_study(
     if with_columns:
         _show_columns(model, study.placed.typed)
     _show_map(model, f"{_outliers(labeller)}.")
+    for stale in {path for kind in get_args(Format) if (path := paths[1].with_suffix(f".{kind}")).exists()} - {*paths}:
+        tell(f"{stale} is from an earlier run, and does not go with these results.")
     show_heading("Wrote")
     purposes = (*_PURPOSES, "the report: open it in a browser")
     for path, purpose in zip(paths, purposes, strict=True):

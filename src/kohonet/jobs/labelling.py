@@ -12,9 +12,9 @@ from kohonet.analysis.placement import Placement
 from kohonet.analysis.quality import count_hits
 from kohonet.errors import DataError, ParameterError
 from kohonet.jobs.inputs import Batch, TableFiles, ahead
-from kohonet.lattice import Lattice
 from kohonet.models.som import SOM
 from kohonet.models.table_map import TableMap
+from kohonet.models.table_model import map_columns
 from kohonet.tables.columns import Column
 from kohonet.tables.inference import infer_column, text_kind
 from kohonet.tables.schema import Schema, find_columns
@@ -128,10 +128,3 @@ def _answers(model: Any, matrix: NDArray[np.float64]) -> dict[str, Any]:
     if any(labels := getattr(model, "unit_labels_", ())):
         answers["unit_label"] = pl.Series([*(" ".join(words) or None for words in labels), None]).gather(units)
     return answers
-
-
-def map_columns(lattice: Lattice, units: NDArray[np.integer]) -> dict[str, NDArray[np.integer]]:
-    line, column = np.divmod(units, lattice.shape[-1])
-    layer, row = np.divmod(line, lattice.shape[-2] if lattice.ndim > 1 else 1)
-    places = ({"map_layer": layer} if lattice.ndim > 2 else {}) | {"map_row": row, "map_col": column}
-    return {name: np.where(units < 0, -1, values) for name, values in places.items()}

@@ -21,6 +21,7 @@ from kohonet.models.persistence import save
 from kohonet.models.reporting import build_report
 from kohonet.models.som import SOM
 from kohonet.models.table_map import TableMap
+from kohonet.storage.files import making_folder
 from kohonet.tables.reading import find_format
 from kohonet.tables.words import match_names
 from kohonet.tables.writing import write_batches, write_table
@@ -77,7 +78,7 @@ def fit(files: TableFiles, settings: dict[str, Any], scheduler: str | None = Non
     check_device(model.device)
     if files.streamed and model.algorithm == "online":
         raise ParameterError("Online training needs the rows in memory. Use --no-stream, or batch training.")
-    with connect(scheduler):
+    with connect(scheduler), making_folder(Path(model.checkpoint or "").parent):
         batch = files.read(model.random_state)
         named = [*(model.supplementary or ()), *(model.numeric or ()), *(model.categorical or ()), model.target or ""]
         unclaimed = set(files.carried) - set(match_names(named, files.carried).values())
