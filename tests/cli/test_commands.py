@@ -72,6 +72,7 @@ def test_the_same_command_gives_the_same_bytes_at_any_thread_count(cli, shop, fi
         assert Path("out", name).read_bytes() == (fitted / name).read_bytes()
 
 
+@pytest.mark.filterwarnings("ignore:Column 'age'")
 def test_options_reach_the_library(cli, shop):
     cli(
         "fit shop.csv -o out --shape 4x6 --topology rectangular --periodic-axis 1 --neighborhood bubble --sigma 3,1 "

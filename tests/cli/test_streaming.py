@@ -42,8 +42,9 @@ def test_a_large_table_streams_by_itself_and_every_row_counts(cli, shop, parts):
 def test_streamed_sums_are_those_of_all_rows(cli, shop, parts):
     start = [[20, 20], [40, 80], [60, 40]]
     np.savetxt("start.csv", start, delimiter=",")
-    cli("fit parts -o out --ignore plan --ignore left --scale none --shape 3 --init start.csv --no-subsample")
-    expected = kohonet.SOM((3,), init=start, subsample=None).fit(shop["age", "spend"])
+    training = "--shape 3 --init start.csv --no-subsample --sigma 1,0.3 --epochs 4"
+    cli(f"fit parts -o out --ignore plan --ignore left --scale none {training}")
+    expected = kohonet.SOM((3,), init=start, subsample=None, sigma=(1, 0.3), epochs=4).fit(shop["age", "spend"])
     np.testing.assert_allclose(kohonet.load("out/model.kohonet").som_.prototypes_, expected.prototypes_, rtol=1e-12)
 
 

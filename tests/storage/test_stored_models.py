@@ -79,7 +79,8 @@ def test_a_stored_model_gives_its_answers_also_after_saving_again(path, tmp_path
     for model in map(kohonet.load, [path, tmp_path / "again.kohonet"]):
         found = answers(model, rows)
         for key in expected if isinstance(expected, dict) else [slice(None)]:
-            assert found[key] == pytest.approx(expected[key], rel=1e-5)
+            is_float = isinstance(expected[key][0], float)
+            assert found[key] == (pytest.approx(expected[key], rel=1e-5) if is_float else expected[key])
 
 
 VALUES = [None, True, 0, -1, 2, 10**12, 0.5, "", "auto", [], [1, 2], {"float": "nan"}, {"tuple": []}, {"dict": []}]
