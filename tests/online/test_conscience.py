@@ -85,6 +85,12 @@ def test_no_unit_stays_dead_at_any_scale(conscience, make_rows, scale, rng):
 
 
 @pytest.mark.parametrize("conscience", CONSCIENCES)
+def test_a_large_layer_comes_to_life_on_tight_clusters(conscience, rng):
+    layer = VectorQuantizer(100, algorithm="online", conscience=conscience, init=50, random_state=0)
+    assert layer.fit(islands(rng)).n_units_ == 100
+
+
+@pytest.mark.parametrize("conscience", CONSCIENCES)
 def test_predict_has_no_conscience(conscience, rng):
     X = rng.random((300, 2))
     layer = VectorQuantizer(6, algorithm="online", conscience=conscience, epochs=3, random_state=0).fit(X)

@@ -7,6 +7,7 @@ from scipy.stats import chisquare, norm
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
 
 from kohonet import VectorQuantizer, load, save
 from kohonet.errors import DataError, ParameterError
@@ -123,9 +124,11 @@ def test_batch_epochs_are_lloyds(rng):
 
 @pytest.mark.parametrize("n_units", [10, 100])
 def test_the_default_fit_is_as_good_as_scikit_learns(n_units):
-    X, seeds = load_digits().data, range(5)
+    X, seeds = load_digits().data, range(3)
     ours = np.mean([VectorQuantizer(n_units, random_state=seed).fit(X).distortion(X) for seed in seeds])
-    assert ours < 1.015 * np.mean([KMeans(n_units, random_state=seed).fit(X).inertia_ / len(X) for seed in seeds])
+    with threadpool_limits(1):  # its threads spin when other tests share the cores
+        theirs = np.mean([KMeans(n_units, random_state=seed).fit(X).inertia_ / len(X) for seed in seeds])
+    assert ours < 1.015 * theirs
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -110,7 +110,8 @@ def _bias(record: Record, factor: float, gaps: NDArray, draw: int, handicapped: 
     shares, fair = record.credit, 1 / len(gaps)
     for unit in range(len(gaps)):
         shares[unit] -= record.pace * shares[unit]
-    shares[draw_least(gaps, draw)] += record.pace
+    if record.rule == BIAS:
+        shares[draw_least(gaps, draw)] += record.pace
 
     farthest = 1e-150 if record.rule == BIAS else 1e-300  # the unit of length, so that no square overflows
     for gap in gaps:
@@ -119,4 +120,7 @@ def _bias(record: Record, factor: float, gaps: NDArray, draw: int, handicapped: 
     weight = factor * scale * scale if record.rule == BIAS else factor / fair
     for unit in range(len(gaps)):
         handicapped[unit] = (gaps[unit] * scale) ** 2 - weight * (fair - shares[unit])
-    return draw_least(handicapped, draw)
+    winner = draw_least(handicapped, draw)
+    if record.rule == SCALED_BIAS:  # were only plain wins counted, one stray unit would take every row for good
+        shares[winner] += record.pace
+    return winner

@@ -79,14 +79,14 @@ class DeSieno:
 
     A unit's share is a running mean, with weight `pace`, of whether it was the nearest. `pace` and `bias` are
     DeSieno's B and C. A `bias` that you give has the units of a squared distance. With "auto", it follows the
-    squared distance to the farthest unit, times a factor that falls.
+    squared distance to the farthest unit, times a factor that falls, and a share counts the steps that the unit won.
     """
 
     pace: Any = "auto"
     bias: Any = "auto"
 
     def handicap(self, n_units: int) -> Handicap:
-        pace = 0.05 / n_units if is_auto(self.pace) else check_number("DeSieno's pace", self.pace, high=1, above=True)
+        pace = 0.015 / n_units if is_auto(self.pace) else check_number("DeSieno's pace", self.pace, high=1, above=True)
         strength = _strength("DeSieno's bias", self.bias, Exponential(1000, 0.0001))
         return Handicap(SCALED_BIAS if is_auto(self.bias) else BIAS, strength, pace, first_credit=1 / n_units)
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.checks import is_auto
-from kohonet.kernels.online import shuffle_passes
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import Neighborhood
 from kohonet.schedules import (
@@ -22,6 +21,7 @@ from kohonet.schedules import (
 )
 from kohonet.training.batch import Epoch, _refuse_empty_columns, batch_sigmas
 from kohonet.training.bookmark import Bookmark
+from kohonet.training.course import STEPS_AT_ONCE, passes
 from kohonet.training.initialization import Survey
 from kohonet.training.learner import Learner, Plan, Progress
 from kohonet.training.sources import MemorySource
@@ -29,7 +29,6 @@ from kohonet.training.sources import MemorySource
 STEPS_PER_UNIT, FEWEST_STEPS = 200, 10_000
 MAX_AUTO_EPOCHS = 500
 FIRST_RATE = 0.5
-STEPS_PER_RUN = 1 << 18  # whose winners and distances are held at once
 SINGLE_PRECISION_WORK = 2e7  # multiply-adds below which float32 would save no time that anyone notices
 
 
@@ -82,15 +81,15 @@ def train_online(
         progress = Progress(**bookmark.notes)
         progress.check(len(bookmark.prototypes))
         learner.go_to(bookmark.prototypes, progress)
-    passes = _passes(source, epochs * steps_per_epoch, np.random.default_rng([seed, 5]) if shuffle else None)
+    orders = _weighty_passes(source, epochs * steps_per_epoch, np.random.default_rng([seed, 5]) if shuffle else None)
     waiting, skipped = np.empty(0, np.intp), 0
     while skipped < learner.step:  # the order is drawn again up to the bookmark
-        taken, waiting = np.split(next(passes), [learner.step - skipped])
+        taken, waiting = np.split(next(orders), [learner.step - skipped])
         skipped += len(taken)
     for _ in range(len(bookmark.errors), epochs):
         total, count, left = 0.0, 0, steps_per_epoch
         while left:
-            order, waiting = np.split(waiting if len(waiting) else next(passes), [min(left, STEPS_PER_RUN)])
+            order, waiting = np.split(waiting if len(waiting) else next(orders), [min(left, STEPS_AT_ONCE)])
             winners, distances = learner.learn(source.rows, order, source.weights)
             total += distances.sum(where=winners >= 0)
             count += int(np.count_nonzero(winners >= 0))
@@ -119,20 +118,12 @@ def _is_coarse(rows: NDArray[np.float64]) -> bool:
     return bool((fine.sum(axis=0) <= 0.2 * (gaps > 0).sum(axis=0)).all())
 
 
-def _passes(source: MemorySource, n_steps: int, rng: np.random.Generator | None) -> Iterator[NDArray]:
-    """Row numbers for pass after pass. Passes over a few rows are handed out several at a time."""
-    usable = None if source.weights is None or source.weights.all() else np.flatnonzero(source.weights)
-    n_rows = len(source if usable is None else usable)
-    while True:
-        if rng and 2 * n_steps < n_rows:
-            order = rng.choice(n_rows, n_steps, replace=False)
-        else:
-            repeats = max(min(n_steps, STEPS_PER_RUN) // n_rows, 1)
-            order = np.tile(np.arange(n_rows, dtype=np.int32 if n_rows < 1 << 31 else np.int64), (repeats, 1))
-            if rng:
-                shuffle_passes(order, int(rng.integers(1 << 62)))
-            order = order.ravel()
-        yield order if usable is None else usable[order]
+def _weighty_passes(source: MemorySource, n_steps: int, rng: np.random.Generator | None) -> Iterator[NDArray]:
+    """Pass after pass over the rows that have any weight."""
+    if source.weights is None or source.weights.all():
+        return passes(len(source), n_steps, rng)
+    usable = np.flatnonzero(source.weights)
+    return (usable[order] for order in passes(len(usable), n_steps, rng))
 
 
 def _ahead(schedule: Schedule, steps: int) -> Schedule:
