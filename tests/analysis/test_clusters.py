@@ -22,7 +22,7 @@ def blobs(sizes, n_columns=4, apart=10, seed=0):
 
 
 def clustered(X, **settings):
-    som = SOM(random_state=0, **settings).fit(X)
+    som = SOM(sigma=("auto", 0.5), random_state=0, **settings).fit(X)
     return MapClusters(X, som.prototypes_, metric=som.metric), som.labels_
 
 

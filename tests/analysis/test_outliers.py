@@ -46,6 +46,20 @@ def test_outliers_among_the_training_rows_are_found(n_rows):
     assert rows["outlier"][4:].mean() <= 0.02
 
 
+def test_a_few_like_outliers_do_not_hide_each_other():
+    X = load_wine().data.copy()
+    X[:3] += 6 * X.std(axis=0)
+    assert TableMap(random_state=0).fit_place(X).outliers[:3].all()
+
+
+def test_only_a_truly_skewed_or_wild_column_gets_an_arcsinh(rng):
+    X = rng.normal(size=(300, 3))
+    X[:, 0], X[:2, 1], X[0, 2] = np.exp(1.5 * X[:, 0]), 15, 1e9
+    model = TableMap(random_state=0).fit(X)
+    assert (model.encoder_.cofactors > 0).tolist() == [True, False, True]
+    assert model.place(X).outliers[:2].all()
+
+
 def test_repeated_rows_are_no_outliers():
     table = {"a": ["x", "y", "z"] * 40, "b": [1, 2, 4] * 40}
     assert not TableMap(random_state=0).fit(table).place(table).outliers.any()

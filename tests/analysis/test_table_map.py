@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.base import clone
 
 from kohonet import SOM, TableMap, load, read_table, save
 from kohonet.errors import DataError, KohonetWarning, ModelFileError, ParameterError
@@ -201,7 +202,7 @@ def test_the_map_can_train_on_more_than_the_sample(people):
     model = TableMap(ignore=["churn"], subsample=None, random_state=0)
     assert len(model.fit_place(people[::2], all_rows)) == 300
     whole = model.encode(people).matrix
-    assert model.som_.prototypes_ == pytest.approx(SOM(subsample=None, random_state=0).fit(whole).prototypes_)
+    assert model.som_.prototypes_ == pytest.approx(clone(model.som_).fit(whole).prototypes_)
     assert model.recount(model.som_.hits(whole)).profiles()["size"].to_list() == [300, 200, 100]
 
 

@@ -173,7 +173,7 @@ class Cuts:
     def _judged(self, core_labels: Labels) -> Cut:
         graph, spectrum = self.graph, self._spectrum
         labels = graph.spread(core_labels, self._core)
-        sizes = np.bincount(labels, graph.sizes)
+        sizes = np.bincount(labels, graph.sizes).astype(np.float64)
         silhouettes = graph.silhouettes(labels, rivals=sizes >= 0.03 * sizes.max())
         borders, thicknesses = spectrum.borders(core_labels)
         thinner, jump = np.minimum(thicknesses, thicknesses[:, None]), spectrum.jumps[len(sizes)]

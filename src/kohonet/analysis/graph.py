@@ -61,7 +61,7 @@ class Graph:
         node_of_unit[used] = (
             covering_groups(points[used], hits[used], n_nodes) if n_nodes < len(used) else range(n_nodes)
         )
-        sizes = np.bincount(node_of_unit[used], hits[used])
+        sizes = np.bincount(node_of_unit[used], hits[used]).astype(np.float64)
 
         chosen = stratified_rows(node_of_unit[units], MAX_ROWS, MIN_ROWS_PER_NODE)
         nodes = node_of_unit[units[chosen]]
@@ -104,7 +104,7 @@ class Graph:
 
     @cached_property
     def is_flat(self) -> bool:
-        """Whether the rows lie along lines or sheets. Nodes are then narrow for their spacing; in more dimensions, wide."""
+        """Whether the rows lie along lines or sheets, where nodes are narrow for their spacing."""
         spacings = np.partition(self.squared_gaps, 1, axis=1)[:, 1]
         return bool(np.median(self.spreads / np.maximum(spacings, 1e-200)) < FLAT)
 

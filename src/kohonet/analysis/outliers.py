@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kohonet.analysis.grouping import even_rows, unit_length
+from kohonet.analysis.intruders import first_intruder
 from kohonet.analysis.quality import count_hits
 from kohonet.analysis.wording import format_share
 from kohonet.checks import check_number
@@ -20,7 +22,8 @@ from kohonet.training.search import nearest
 from kohonet.training.smoothing import smooth
 
 MAX_ROWS = 30_000
-BREAK = 1.4  # among the farthest twentieth of the rows, a step this large marks the rest as no part of the source
+COMPANY = 5  # rows
+MARGIN = 0.7  # the limit aims below the stated share, since its estimate errs both ways
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +51,21 @@ class OutlierLimit:
         share = check_number("outlier_share", share, high=0.5, above=True)
         units = som.predict(X) if units is None else units
         hits = count_hits(units, len(som.prototypes_))
-        enough = min(max(hits.sum() // np.count_nonzero(hits) // 2, 2), 5)
+        enough = int(min(max(hits.sum() // np.count_nonzero(hits) // 2, 2), COMPANY))
         if np.count_nonzero(hits > enough) < np.count_nonzero(hits) / 8:
             enough = 1
         chosen = even_rows(units, max(MAX_ROWS, round(10 / share)))
-        distances = np.sort(_left_out_distances(som, Rows.of(X).take(chosen), units[chosen], hits, enough))
-        distances = _without_intruders(distances)
+        left_out = partial(_left_out_distances, som, Rows.of(X).take(chosen), units[chosen], hits, enough)
+        anchors = hits >= enough
+        distances = left_out(anchors)
+        if enough < COMPANY:  # so that a few like outliers cannot vouch for each other
+            kept = anchors & _with_company(som, hits, 2 * _upper_limit(np.sort(distances), 0.25))
+            if 0.9 * hits[anchors].sum() <= hits[kept].sum() < hits[anchors].sum():
+                anchors, distances = kept, left_out(kept)
+        distances = np.sort(distances[distances < first_intruder(distances)])
         # The floor keeps rounding errors from counting as outliers where every row lies on a prototype.
         floor = max(1e-6 * np.ptp(som.prototypes_, axis=0).max() * (som.metric != "cosine"), 1e-300)
-        return cls(share, max(_upper_limit(distances, share), floor), _upper_limit(distances, 0.25), hits >= enough)
+        return cls(share, max(_upper_limit(distances, MARGIN * share), floor), _upper_limit(distances, 0.25), anchors)
 
     def nearest_anchors(self, som: Any, X: Any, units: NDArray, distances: NDArray) -> tuple[NDArray, NDArray]:
         """Each row's nearest anchor and the distance to it, given the same for its winner."""
@@ -74,8 +83,8 @@ class OutlierLimit:
 
     def drift(self, scores: NDArray[np.float64]) -> str | None:
         """A sentence, if rows with these scores fit worse than chance and a rough calibration can explain."""
-        n_rows, n_outliers = np.count_nonzero(scores >= 0), np.count_nonzero(scores > 1)
-        n_far = np.count_nonzero(scores > max(self.upper_quartile / self.distance, 0.01))
+        n_rows, n_outliers = int(np.sum(scores >= 0)), int(np.sum(scores > 1))
+        n_far = int(np.sum(scores > max(self.upper_quartile / self.distance, 0.01)))
         if _clearly_more(n_outliers, n_rows, 3 * self.share):
             found, expected = f"{format_share(n_outliers / n_rows)} are outliers", self.share
         elif _clearly_more(n_far, n_rows, 0.5):
@@ -110,12 +119,14 @@ def blamed_names(shares: NDArray[np.float64], names: Sequence[str]) -> pl.Series
     return pl.select(pl.concat_str(map(labels.gather, ranked.T), separator=", ", ignore_nulls=True)).to_series()
 
 
-def _left_out_distances(som: Any, rows: NDArray, units: NDArray, hits: NDArray, enough: int) -> NDArray[np.float64]:
+def _left_out_distances(
+    som: Any, rows: NDArray, units: NDArray, hits: NDArray, enough: int, is_anchor: NDArray
+) -> NDArray[np.float64]:
     """Each row's distance to the nearest anchor, had the map been trained without that row.
 
     A prototype is a weighted mean of rows. Without one that has the share s of its weight, it is 1 / (1 - s) as far.
     """
-    anchors = np.flatnonzero(hits >= enough)
+    anchors = np.flatnonzero(is_anchor)
     found = nearest(rows, som.prototypes_[anchors], min(3, len(anchors)), metric=som.metric, n_jobs=som.n_jobs)
     near = anchors[found.units]
     shares = _weight_shares(som.lattice_, resolve_neighborhood(som.neighborhood), _last_sigma(som), hits, units, near)
@@ -142,12 +153,11 @@ def _weight_shares(
     return weights / np.maximum(totals[near], 1e-300)
 
 
-def _without_intruders(distances: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Sorted distances, without the largest ones if they are cut off from the rest."""
-    first = min(math.floor(0.95 * len(distances)), len(distances) - 1)
-    tail = distances[max(first - 1, 0) :]
-    breaks = np.flatnonzero((tail[1:] > BREAK * tail[:-1]) & (tail[:-1] > 0))
-    return distances[: len(distances) - len(tail) + breaks[0] + 1] if len(breaks) else distances
+def _with_company(som: Any, hits: NDArray, reach: float) -> NDArray[np.bool_]:
+    """The units that have several rows, their own and those of the units within reach together."""
+    used = np.flatnonzero(hits)
+    found = nearest(som.prototypes_, som.prototypes_[used], min(COMPANY, len(used)), metric=som.metric, n_jobs=1)
+    return (hits[used][found.units] * (found.distances <= reach)).sum(axis=1) >= COMPANY
 
 
 def _upper_limit(distances: NDArray[np.float64], share: float) -> float:

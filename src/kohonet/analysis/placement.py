@@ -63,7 +63,7 @@ class Placement(EncodedTable):
     """
 
     units: NDArray[np.integer]
-    clusters: NDArray[np.integer]
+    clusters: NDArray[np.int32]
     distances: NDArray[np.float64]
     anchors: NDArray[np.integer]
     outlier_scores: NDArray[np.float64]

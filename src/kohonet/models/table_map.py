@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from kohonet.analysis.graph import MAX_NODES
+from kohonet.analysis.intruders import without_intruders
 from kohonet.analysis.outliers import OutlierLimit
 from kohonet.analysis.placement import EncodedTable, Placement, with_distances
 from kohonet.analysis.profiles import MIN_ROWS
@@ -31,6 +32,9 @@ from kohonet.tables.schema import Names, Schema, find_columns
 from kohonet.training.sampling import draw_seed
 from kohonet.training.search import Nearest
 from kohonet.training.threads import serial_blas
+
+FINAL_SIGMA = 0.5
+EPOCHS = 14
 
 
 class TableMap(TableModel):
@@ -66,7 +70,7 @@ class TableMap(TableModel):
         An array is in scaled units: the numbers and dates in the table's order, then a place for each category.
     topology, periodic, algorithm, neighborhood, sigma, learning_rate, epochs, steps_per_epoch, subsample, metric, \
     shuffle, n_jobs, device, checkpoint, verbose
-        As for `SOM`.
+        As for `SOM`, except that by default batch training takes 14 epochs and ends at a sigma of 0.5.
 
     Attributes
     ----------
@@ -183,8 +187,7 @@ class TableMap(TableModel):
         with all_or_nothing(self):
             cells = to_polars(X)
             table = self._fit_encoder(X, cells, self._infer_schema(cells))
-            settings = {name: getattr(self, name) for name in inspect.signature(SOM).parameters if hasattr(self, name)}
-            som = self.som_ = SOM(**settings).fit(all_rows(self) if all_rows else table.matrix)
+            som = self.som_ = self._new_som().fit(all_rows(self) if all_rows else table.matrix)
             if all_rows:
                 return self._analyse(table, som.nearest(table.matrix))
             return self._analyse(table, with_distances(table.matrix, som.prototypes_, som.labels_, som.metric))
@@ -235,6 +238,13 @@ class TableMap(TableModel):
         if not is_auto(self.n_clusters):
             check_count("n_clusters", self.n_clusters)
 
+    def _new_som(self) -> SOM:
+        som = SOM(**{name: getattr(self, name) for name in inspect.signature(SOM).parameters})
+        if (self.algorithm, self.neighborhood) == ("batch", "gaussian") and is_auto(self.sigma):
+            # A SOM's default ends wider, which is smoother to look at but mixes small groups with their neighbours.
+            som.set_params(sigma=("auto", FINAL_SIGMA), epochs=EPOCHS if is_auto(self.epochs) else self.epochs)
+        return som
+
     def _infer_schema(self, cells: pl.DataFrame) -> Schema:
         if cells.width == 0:
             raise DataError(f"The table has 0 feature(s) (shape={cells.shape}) while a minimum of 1 is required.")
@@ -266,10 +276,11 @@ class TableMap(TableModel):
 
     def _fit_encoder(self, X: Any, cells: pl.DataFrame, schema: Schema) -> EncodedTable:
         typed, notes = schema.parse(cells)
-        self.schema_, self.encoder_ = schema, Encoder.fit(typed, schema, self.scale, self.weights)
+        measured = without_intruders(typed) if is_auto(self.scale) else typed
+        self.schema_, self.encoder_ = schema, Encoder.fit(measured, schema, self.scale, self.weights)
         self._library, self.n_features_in_ = library_of(X), cells.width
         self.fcs_options_: dict[str, Any] = {}
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if not is_bare(X):
             self.feature_names_in_ = np.array(cells.columns, dtype=object)
         return EncodedTable(cells, typed, self.encoder_.encode(typed), tuple(notes))
@@ -299,7 +310,7 @@ class TableMap(TableModel):
 
     def _refit(self, rows: NDArray, seed: int) -> NDArray[np.float64]:
         """Prototypes from a sample. A large map is clustered in groups of units, so a small one can stand in."""
-        som = SOM(metric=self.som_.metric)
+        som = SOM(metric=self.som_.metric, sigma=("auto", FINAL_SIGMA))
         if len(self.unit_clusters_) <= MAX_NODES:
             som = clone(self.som_).set_params(shape=self.som_.lattice_.shape)
         som.set_params(device="cpu", checkpoint=None, verbose=False, n_jobs=self.n_jobs, random_state=seed)
@@ -310,9 +321,15 @@ class TableMap(TableModel):
         self._full_profiles, self._shareable_profiles = profiles.table(), profiles.censored(MIN_ROWS).table()
 
     def _check_loaded(self) -> None:
-        kinds = {"schema_": Schema, "encoder_": Encoder, "som_": SOM, "quality_": MapQuality, "target_": Target | None}
+        kinds: dict[str, Any] = {
+            "schema_": Schema,
+            "encoder_": Encoder,
+            "som_": SOM,
+            "quality_": MapQuality,
+            "target_": Target | None,
+        }
         kinds |= {"structure_": ClusterStructure, "outlier_limit_": OutlierLimit, "unit_clusters_": np.ndarray}
-        if not all(isinstance(getattr(self, name), kind) for name, kind in kinds.items()):  # type: ignore[arg-type]
+        if not all(isinstance(getattr(self, name), kind) for name, kind in kinds.items()):
             raise ValueError("a part of the model is missing")
         n_units, n_features = self.som_.prototypes_.shape
         if set(self.encoder_.columns) != set(self.schema_.trained) or self.encoder_.n_features != n_features:

@@ -118,7 +118,7 @@ class TableModel(ClusterMixin, BaseEstimator):
         """
         from kohonet.models.reporting import build_report  # it imports this module
 
-        report = build_report(self, self._place_aloud(X), include_rows=include_rows, title=title)  # type: ignore[arg-type]
+        report = build_report(self, self._place_aloud(X), include_rows=include_rows, title=title)
         if path is not None:
             report.write(path)
         return report
