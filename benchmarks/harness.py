@@ -25,6 +25,12 @@ def best_time(call, repeats=5, patience=10.0):
     return min(times)
 
 
+def seconds(time):
+    """A time in a unit that suits it."""
+    factor, unit = (1, "s") if time >= 1 else (1e3, "ms") if time >= 1e-4 else (1e6, "µs")
+    return f"{time * factor:.3g} {unit}"
+
+
 def geometric_mean(values):
     return float(np.exp(np.mean(np.log(list(values)))))
 

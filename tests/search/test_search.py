@@ -117,6 +117,16 @@ def test_magnitudes_whose_squares_leave_float64(magnitude, metric, n_rows, rng):
     assert_allclose(found.distances[:, 0], truth.min(axis=1) * (1 if metric == "cosine" else magnitude))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("share", [0.02, 0.7])
+def test_rows_of_gaps_or_zeros_among_pruned_ones(metric, share, rng):
+    X, prototypes = sheet(rng, 2000, 20, 0.05), sheet(rng, 300, 20, 0)
+    X[rng.random(2000) < share, 7] = np.nan
+    X[::97] *= 0
+    found = Search(Rows(X), prototypes, 2, metric, prune=True).nearest()
+    assert_array_equal(found.units, np.argsort(all_distances(X, prototypes, metric), kind="stable")[:, :2])
+
+
 def test_wrong_hints_change_no_winner(rng):
     X, prototypes = sheet(rng, 3000, 20, 0.05), sheet(rng, 300, 20, 0)
     hints = rng.integers(-1, 300, len(X), dtype=np.int32)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.kernels.compiling import inlined, lean_kernel, routine
-from kohonet.kernels.distances import COSINE, NO_VALUES, defect, distance, inverse_length, offer
+from kohonet.kernels.distances import COSINE, NO_VALUES, defect, distance, inverse_length, largest_gap, offer
 from kohonet.kernels.pruning import Tree, score_reachable
 from kohonet.kernels.scoring import (
     BEST,
@@ -138,11 +138,12 @@ def _next_block(
 @inlined
 def _prefetch_rows(rows: NDArray, picks: NDArray, upcoming: NDArray) -> None:
     n_columns = rows.shape[1]
-    if 32 <= n_columns * rows.itemsize <= 256:  # shorter rows share lines, and the processor follows longer ones
+    if n_columns * rows.itemsize <= 512:  # the processor follows longer rows by itself
         for member in upcoming:
-            row = picks[natural(member)] if len(picks) else member
-            for j in range(0, n_columns, 64 // rows.itemsize):
-                prefetch(rows, row * n_columns + j)
+            first = (picks[natural(member)] if len(picks) else member) * n_columns
+            prefetch(rows, first + n_columns - 1)
+            for j in range(0, n_columns if n_columns > 4 else 0, 64 // rows.itemsize):
+                prefetch(rows, first + j)
 
 
 @inlined
@@ -176,10 +177,13 @@ def _settle(rows: NDArray, packed: Packed, scratch: Scratch, count: int, unsure:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         suspect = not 0 < scratch.state[NORM, lane] < LARGEST_NORM or scratch.state[LIMIT, lane] == np.inf
-        problem = defect(rows[scratch.numbers[lane]]) if suspect else 0
+        row = rows[scratch.numbers[lane]]
+        problem = defect(row) if suspect else 0
+        # A row of zeros has no direction, so every unit is equally far from it.
+        all_tie = suspect and not problem and packed.metric == COSINE and largest_gap(row, packed.centre[1]) == 0
         for place in range(scratch.units.shape[1]):
-            scratch.units[lane, place] = min(problem, NO_VALUES)
-        if problem:
+            scratch.units[lane, place] = place if all_tie else min(problem, NO_VALUES)
+        if problem or all_tie:
             unsure &= ~(1 << lane)
     limit = load(scratch.state, LIMIT)
     for slot in range(count):

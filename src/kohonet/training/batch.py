@@ -58,7 +58,7 @@ def train_batch(
             prototypes, units = restart(), None
             totals = rows.totals(prototypes, metric)
         if rows is source:
-            _refuse_empty_columns(totals)
+            refuse_empty_columns(totals)
         prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma, source.device, units)
         bookmark.notes["searched"] = source.hints and source.hints.prototypes
         yield Epoch(prototypes, totals.mean_distance)
@@ -131,7 +131,7 @@ def _smoother(device: str) -> Callable[..., NDArray[np.float64]]:
     return partial(smooth_on, device)
 
 
-def _refuse_empty_columns(totals: Totals) -> None:
+def refuse_empty_columns(totals: Totals) -> None:
     if not totals.hits.any():
         raise DataError("Every value is missing, or has no weight, so there is nothing to learn from.")
     for column in np.flatnonzero(~totals.counts.any(axis=0))[:1]:

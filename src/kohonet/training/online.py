@@ -19,7 +19,7 @@ from kohonet.schedules import (
     is_pair,
     resolve_schedule,
 )
-from kohonet.training.batch import Epoch, _refuse_empty_columns, batch_sigmas
+from kohonet.training.batch import Epoch, batch_sigmas, refuse_empty_columns
 from kohonet.training.bookmark import Bookmark
 from kohonet.training.course import STEPS_AT_ONCE, passes
 from kohonet.training.initialization import Survey
@@ -76,7 +76,7 @@ def train_online(
 ) -> Iterator[Epoch]:
     """Cycle through the rows that have any weight, and yield the result of each epoch."""
     if np.isnan(source.rows.block(0, 64)).all(axis=0).any():
-        _refuse_empty_columns(source.totals(learner.prototypes, learner.plan.metric))
+        refuse_empty_columns(source.totals(learner.prototypes, learner.plan.metric))
     if bookmark.prototypes is not None:
         progress = Progress(**bookmark.notes)
         progress.check(len(bookmark.prototypes))

@@ -11,7 +11,7 @@ PATIENCE = 2.0  # seconds before a fit counts as long
 
 
 def with_progress(
-    steps: Iterable[Step], total: int, verbose: bool | int | None, label: str = "Training"
+    steps: Iterable[Step], total: int | None, verbose: bool | int | None, label: str = "Training"
 ) -> Iterator[Step]:
     """Pass the steps through. With `verbose=None`, a bar appears on a terminal once they have taken a while."""
     steps, done = iter(steps), 0

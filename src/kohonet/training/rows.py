@@ -53,7 +53,7 @@ class Rows:
         return len(self) if self.in_place else max(BLOCK_BYTES // self.row_bytes, 1)
 
     def pick(self, numbers: NDArray[np.intp]) -> "Rows":
-        """Some of the rows, which must be `in_place`, without a copy of them."""
+        """Some of the rows, without a copy of them."""
         picked = copy(self)
         picked._picks, picked.shape = self.origins(numbers), (len(numbers), self.shape[1])
         return picked
@@ -64,7 +64,9 @@ class Rows:
 
     def locate(self, start: int, stop: int) -> tuple[NDArray, NDArray[np.intp]]:
         """A matrix that holds a range of the rows, and their numbers in it, or ALL."""
-        return (read_only(self._data), self._picks[start:stop]) if len(self._picks) else (self.block(start, stop), ALL)
+        if len(self._picks) and self.in_place:
+            return read_only(self._data), self._picks[start:stop]
+        return self.block(start, stop), ALL
 
     def block(self, start: int, stop: int) -> NDArray:
         return self._convert(self._data[self._picks[start:stop] if len(self._picks) else slice(start, stop)])

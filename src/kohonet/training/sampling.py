@@ -19,8 +19,8 @@ from kohonet.training.sources import MemorySource, Source
 ROWS_PER_UNIT = 24  # in a sample at sigma 0.5; a wider neighbourhood averages over more units, and needs fewer
 FEWEST_ROWS = 500
 POOL_ROWS = 40_000  # holds some 20 rows of a group of 0.05%
-POOL_BYTES = 64 << 20
-UNITS_PER_SIGMA = 1.25  # along each axis; units closer than that add nothing that smoothing would keep
+POOL_VALUES = 1 << 25
+UNITS_PER_SIGMA = 2  # along each axis; units closer than that add nothing that smoothing would keep
 SCOUTING_SIGMA = 2.0  # below about this width, a small group can draw a unit to itself
 SCOUTS = 64  # units that the pool is held against
 
@@ -71,11 +71,10 @@ class Sampler:
 
     @cached_property
     def pool(self) -> Source:
-        """The rows that samples come from, in memory. Getting them takes one pass over a source that is not."""
-        in_place = isinstance(self.source, MemorySource) and self.source.rows.in_place
-        affordable = len(self.source) if in_place else POOL_BYTES // (8 * self.source.shape[1])
-        largest = self.sizes[self.sampled].max()
-        size = max(min(max(POOL_ROWS, len(self.source) // 50, 3 * largest), affordable), largest)
+        """The rows that samples come from. Getting them takes one pass over a source that is not in memory."""
+        largest, affordable = self.sizes[self.sampled].max(), POOL_VALUES // self.source.shape[1]
+        wanted = max(POOL_ROWS, min(len(self.source) // 50, 10 * POOL_ROWS), 3 * largest)
+        size = max(min(wanted, affordable), largest)
         if isinstance(self.source, MemorySource) and size >= len(self.source):
             return self.source
         return self.source.subset(*draw_rows(self.source, size, np.random.default_rng([self.seed, 1])))

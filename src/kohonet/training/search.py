@@ -80,7 +80,7 @@ class Search:
         first_row: int = 0,
     ) -> None:
         self.rows, self.hints, self.first_row = rows, hints, first_row
-        self.prototypes = _check_prototypes(prototypes, rows.shape[1], k)
+        self.prototypes = searchable_prototypes(prototypes, rows.shape[1], k)
         self.metric = METRICS[check_choice("metric", metric, METRICS)]
         self.rule = {MANHATTAN: SUM, CHEBYSHEV: LARGEST}.get(self.metric, DOT)
         self.n_threads = count_threads(n_jobs)
@@ -140,7 +140,9 @@ class Search:
         n_parts = min(n_parts, int(self.work // WORK_PER_THREAD))
         if len(self.origin):
             n_parts = min(n_parts, max(SUMS_BYTES // self.prototypes.nbytes, 2))
-        return _split(range(len(self.rows)), n_parts)
+        head_start = min(int(WORK_PER_THREAD / 1.5 / self.row_work), len(self.rows) // 2)  # while other threads wake
+        first, *others = _split(range(head_start, len(self.rows)), n_parts)
+        return [range(first.stop), *others]
 
     def _search_part(self, part: range) -> Totals | None:
         n_units, n_columns = self.prototypes.shape
@@ -204,7 +206,7 @@ def sums_origin(prototypes: NDArray[np.float64], metric: int) -> NDArray[np.floa
     return np.zeros(prototypes.shape[1]) if metric == COSINE else typical_point(prototypes)
 
 
-def _check_prototypes(prototypes: NDArray, n_columns: int, k: int) -> NDArray[np.float64]:
+def searchable_prototypes(prototypes: NDArray, n_columns: int, k: int) -> NDArray[np.float64]:
     prototypes = np.ascontiguousarray(prototypes, dtype=np.float64)
     if prototypes.ndim != 2 or prototypes.shape[1] != n_columns:
         raise DataError(f"The rows have {n_columns} columns, but the prototypes have shape {prototypes.shape}.")

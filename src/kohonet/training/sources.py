@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kohonet.errors import DataError
 from kohonet.kernels.hashing import checksum
 from kohonet.training.devices import CPU
-from kohonet.training.rows import Rows, check_weights, read_only, refuse_infinite
+from kohonet.training.rows import BLOCK_BYTES, Rows, check_weights, read_only, refuse_infinite
 from kohonet.training.search import Nearest, Search
 from kohonet.training.totals import Totals
 
@@ -96,7 +96,7 @@ class MemorySource(Source):
         return block
 
     def subset(self, numbers: NDArray[np.intp], weights: NDArray[np.float64] | None) -> Source:
-        if not self.rows.in_place:
+        if not self.rows.in_place and len(numbers) * self.rows.row_bytes <= BLOCK_BYTES:  # then convert them only once
             return super().subset(numbers, weights)
         return MemorySource(self.rows.pick(numbers), weights, self.n_jobs, self.first_row)
 

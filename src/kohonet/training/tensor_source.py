@@ -17,7 +17,7 @@ from kohonet.lattice import Lattice
 from kohonet.neighborhoods import Neighborhood
 from kohonet.training.devices import from_tensor, is_tensor
 from kohonet.training.rows import Rows, check_weights, refuse_infinite
-from kohonet.training.search import Nearest, _check_prototypes, nearest, sums_origin
+from kohonet.training.search import Nearest, nearest, searchable_prototypes, sums_origin
 from kohonet.training.smoothing import smooth
 from kohonet.training.sources import Source, checksum_of
 from kohonet.training.tensor_search import UNSETTLED, TensorCodebook, unit_rows
@@ -74,7 +74,7 @@ class TensorSource(Source):
 
     @_naming_shortage()
     def nearest(self, prototypes: NDArray[np.float64], metric: str, distances: bool = True, k: int = 1) -> Nearest:
-        prototypes = _check_prototypes(prototypes, self.shape[1], k)
+        prototypes = searchable_prototypes(prototypes, self.shape[1], k)
         codebook = TensorCodebook(prototypes, metric, self._place)
         found = Nearest(np.empty((len(self), k), np.int32), np.empty((len(self) if distances else 0, k)))
         for here, rows, units in self._searched(codebook, prototypes, k):
