@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare, norm
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
@@ -129,6 +129,11 @@ def test_the_default_fit_is_as_good_as_scikit_learns(n_units):
     with threadpool_limits(1):  # its threads spin when other tests share the cores
         theirs = np.mean([KMeans(n_units, random_state=seed).fit(X).inertia_ / len(X) for seed in seeds])
     assert ours < 1.015 * theirs
+
+
+def test_the_start_tells_hundreds_of_groups_apart():
+    X, groups = make_blobs(15_000, 10, centers=300, random_state=0)
+    assert adjusted_rand_score(groups, VectorQuantizer(300, random_state=0).fit(X).labels_) > 0.98
 
 
 @pytest.mark.parametrize("seed", range(3))

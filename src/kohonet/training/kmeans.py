@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import gaussian
-from kohonet.training.batch import Epoch, _refuse_empty_columns, batch_step
+from kohonet.training.batch import Epoch, refuse_empty_columns, batch_step
 from kohonet.training.bookmark import Bookmark
 from kohonet.training.initialization import Survey
 from kohonet.training.rows import Rows
@@ -18,10 +18,13 @@ from kohonet.training.sources import Source
 from kohonet.training.totals import Totals
 
 POOL_ROWS, POOL_NUMBERS = 20_000, 1 << 20  # the rows that a start is chosen from, unless the units need more
-PICKS_PER_ROUND, TRIALS_PER_PICK, FEWEST_TRIALS = 64, 6, 128
+PICKS_PER_ROUND = (16, 64)  # the range of the limit, which grows with the codebook
+TRIALS_PER_PICK, TRIALS_PER_ROUND = 24, (128, 384)
 ROWS_PER_UNIT = (32, 128, 512)  # in the samples that come before all the rows
 FEWEST_ROWS = 4000
 MOMENTUM = 0.6  # on a sample, the share of the last move that is made again before the next epoch
+TIGHTEST_TOLERANCE, LOOSEST_TOLERANCE = 1e-6, 1.5e-3  # the share of the distortion that an epoch must remove
+LARGE_WORK = 1e9  # multiply-adds in an epoch from which the loosest holds
 MAX_AUTO_EPOCHS = 300  # on each sample, and on all the rows
 
 
@@ -39,16 +42,17 @@ def kmeans_plus_plus(survey: Survey, n_units: int) -> NDArray[np.float64]:
     gaps = np.full(len(pool), np.inf)
     chosen = _draw(np.cumsum(weights), 1, rng).tolist()
     newest, n_known = chosen.copy(), 0
+    most_picks = np.clip(n_units // 32, *PICKS_PER_ROUND)
     while len(chosen) < n_units:
         unknown = survey.rows[chosen[n_known:]]
-        if not newest or n_known < PICKS_PER_ROUND or len(unknown) > n_known / 6:
+        if not newest or len(unknown) > n_known / 6:
             gaps = np.minimum(gaps, nearest(pool, unknown, n_jobs=n_jobs).distances[:, 0])
             if not gaps.any():  # fewer distinct rows than units
                 break
             chances, n_known = np.cumsum(weights * (gaps / gaps.max()) ** 2), len(chosen)
         # The last picks are made few at a time, since they have to find the small groups.
-        n_picks = min(len(chosen), PICKS_PER_ROUND, math.ceil((n_units - len(chosen)) / 2))
-        numbers = _draw(chances, max(n_picks * TRIALS_PER_PICK, FEWEST_TRIALS), rng)
+        n_picks = min(len(chosen), most_picks, math.ceil((n_units - len(chosen)) / 2))
+        numbers = _draw(chances, np.clip(n_picks * TRIALS_PER_PICK, *TRIALS_PER_ROUND), rng)
         trials, left = survey.rows[numbers], np.ones(len(numbers))
         if n_known < len(chosen):
             left = np.minimum(nearest(trials, unknown, n_jobs=1).distances[:, 0] / gaps[numbers], 1) ** 2
@@ -68,7 +72,8 @@ def train_kmeans(
 ) -> Iterator[Epoch]:
     """Lloyd's iteration, for so many epochs or, with None, until an epoch's gain is not worth its cost."""
     n_units, n_features = prototypes.shape
-    tolerance = np.clip(3e-12 * len(source) * n_units * (n_features + 4), 1e-6, 1.5e-3)
+    work = len(source) * n_units * (n_features + 4)
+    tolerance = max(LOOSEST_TOLERANCE * min(work / LARGE_WORK, 1) ** 2, TIGHTEST_TOLERANCE)
     sizes = [max(rows * n_units, FEWEST_ROWS) for rows in ROWS_PER_UNIT if subsample]
     stages = [*sorted({size for size in sizes if 2 * size < len(source)}), None]
     rng, lattice, notes = np.random.default_rng([seed, 7]), Lattice((n_units,)), bookmark.notes
@@ -85,7 +90,7 @@ def train_kmeans(
             ahead = prototypes + MOMENTUM * notes["move"] if size and epoch > 1 else prototypes
             totals = rows.totals(ahead, metric)
             if rows is source:
-                _refuse_empty_columns(totals)
+                refuse_empty_columns(totals)
             means = np.where(totals.hits[:, None] > 0, batch_step(totals, ahead, lattice, gaussian, 0), prototypes)
             # Epochs on a sample are cheap. The first on all rows mends the sample's noise, a gain that will not recur.
             worth = tolerance / 4 if size else 3 * tolerance if stage and not epoch else tolerance
