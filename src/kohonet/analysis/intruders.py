@@ -10,10 +10,10 @@ from kohonet.tables.parallel import map_parts
 
 BREAK = 1.4  # among the farthest twentieth of the values, a step this large marks the rest as no part of the source
 SKEWED, SYMMETRIC = 2, 1.5
-NEAREST, FARTHEST = 4.5, 40  # standard deviations
+NEAREST, FARTHEST = 6, 40  # standard deviations
 
 
-def first_intruder(distances: NDArray[np.float64], least: float = 0) -> float:
+def first_intruder(distances: NDArray[np.float64], least: float) -> float:
     """The least distance that is cut off from the smaller ones, and above `least`. Infinite if there is none."""
     first = max(min(math.floor(0.95 * len(distances)), len(distances) - 1) - 1, 0)
     tail = np.sort(np.partition(distances, first)[first:])

@@ -62,7 +62,7 @@ class OutlierLimit:
             kept = anchors & _with_company(som, hits, 2 * _upper_limit(np.sort(distances), 0.25))
             if 0.9 * hits[anchors].sum() <= hits[kept].sum() < hits[anchors].sum():
                 anchors, distances = kept, left_out(kept)
-        distances = np.sort(distances[distances < first_intruder(distances)])
+        distances = np.sort(distances[distances < first_intruder(distances, _natural_reach(distances))])
         # The floor keeps rounding errors from counting as outliers where every row lies on a prototype.
         floor = max(1e-6 * np.ptp(som.prototypes_, axis=0).max() * (som.metric != "cosine"), 1e-300)
         return cls(share, max(_upper_limit(distances, MARGIN * share), floor), _upper_limit(distances, 0.25), anchors)
@@ -158,6 +158,12 @@ def _with_company(som: Any, hits: NDArray, reach: float) -> NDArray[np.bool_]:
     used = np.flatnonzero(hits)
     found = nearest(som.prototypes_, som.prototypes_[used], min(COMPANY, len(used)), metric=som.metric, n_jobs=1)
     return (hits[used][found.units] * (found.distances <= reach)).sum(axis=1) >= COMPANY
+
+
+def _natural_reach(distances: NDArray[np.float64]) -> float:
+    """How far the tail may run unaided. The heavier it is, the wider are its natural steps."""
+    median, high = np.quantile(distances, [0.5, 0.9])
+    return float(high * (high / median) ** 1.5) if median > 1e-9 * high else 0.0
 
 
 def _upper_limit(distances: NDArray[np.float64], share: float) -> float:
