@@ -62,6 +62,10 @@ def test_a_late_fraction_is_kept():
     assert (column.kind, values[-1]) == ("number", 29999.5)
 
 
+def test_a_sorted_column_is_judged_by_all_its_parts():
+    assert read([str(i % 7) for i in range(2000)] + [f"shop {i % 9}" for i in range(1999)])[0].kind == "category"
+
+
 def test_strays_are_counted_and_shown():
     column, values, notes = read([str(i * i) for i in range(30)] + ["ask Bob", "ask Bob", "<5"])
     assert column.kind == "number"

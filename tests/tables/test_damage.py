@@ -51,6 +51,7 @@ TOO_LARGE = {
     "far fewer": lambda: ("1," * 999 + "1\n") * 100 + "1\n" * 100_000,
     "25,000,000 cells": lambda: workbook(CORNER + '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'),
     "cells in a sheet": lambda: workbook(CORNER + "<row r='1048576'>" + "<c/>" * 999 + "<c><v>1</v></c></row>"),
+    "16,384 columns": lambda: workbook(CORNER + '<row r="8"><c r="dateG8"><v>1</v></c></row>'),
     "different texts": lambda: workbook(CORNER, '<sst uniqueCount="4000000000"><si><t>x</t></si></sst>'),
     "characters in a sheet": lambda: workbook(
         '<row><c t="s"><v>1</v></c></row>' * 20_000, f"<sst><si><t>x</t></si><si><t>{'x' * 32_000}</t></si></sst>"

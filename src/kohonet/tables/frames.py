@@ -73,7 +73,8 @@ def spread(cells: pl.Series, count: int) -> pl.Series:
     if len(cells) <= count:
         return cells
     golden_steps = np.arange(count) * (5**0.5 - 1) / 2 % 1
-    return cells.gather(((np.arange(count) + golden_steps) * (len(cells) // count)).astype(np.int64))
+    edges = np.arange(count + 1) * len(cells) // count
+    return cells.gather(edges[:-1] + (golden_steps * np.diff(edges)).astype(np.int64))
 
 
 def as_text(cells: pl.Series) -> pl.Series:

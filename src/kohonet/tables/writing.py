@@ -13,6 +13,7 @@ from polars.io.plugins import register_io_source
 from kohonet.checks import check_choice, require
 from kohonet.errors import DataError, ParameterError
 from kohonet.tables.frames import as_text
+from kohonet.tables.limits import SHEET_CELL_LENGTH, SHEET_COLUMNS, SHEET_ROWS
 from kohonet.tables.numerals import parse_numbers
 from kohonet.tables.parallel import map_parts
 from kohonet.tables.wide import stacks
@@ -23,7 +24,6 @@ Destination = Path | IO[bytes]
 
 _FORMULA_START = r"^(?:[\t\r]|\s*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}])"
 _MAY_START_FORMULA = np.isin(np.arange(256), list(b"-+=@ \t\r\n\v\f\xc2\xe2\xe3\xef"))  # by first UTF-8 byte
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
 def format_of(path: Path) -> str:
@@ -141,9 +141,9 @@ def _for_sheet(cells: pl.Series) -> Any:
 
 
 def _check_fits_sheet(n_rows: int, columns: list[pl.Series]) -> None:
-    too_long = any((cells.str.len_chars() > _SHEET_CELL_LENGTH).any() for cells in columns if cells.dtype == pl.String)
-    if n_rows > _SHEET_ROWS or len(columns) > _SHEET_COLUMNS or too_long:
+    too_long = any((cells.str.len_chars() > SHEET_CELL_LENGTH).any() for cells in columns if cells.dtype == pl.String)
+    if n_rows > SHEET_ROWS or len(columns) > SHEET_COLUMNS or too_long:
         raise DataError(
-            f"A sheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL_LENGTH:,} characters in "
+            f"A sheet holds {SHEET_ROWS:,} rows, {SHEET_COLUMNS:,} columns and {SHEET_CELL_LENGTH:,} characters in "
             "a cell, and this table has more. Write it as CSV or Parquet."
         )

@@ -7,13 +7,19 @@ from pathlib import Path
 
 import polars as pl
 
-from kohonet.tables.limits import MAX_LINE_LENGTH, MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_limit, check_packing
+from kohonet.tables.limits import (
+    MAX_LINE_LENGTH,
+    MAX_SHEET_CELLS,
+    MAX_WORKBOOK_BYTES,
+    SHEET_COLUMNS,
+    check_limit,
+    check_packing,
+)
 
 _BLOCK_BYTES = 1 << 23
-_FILLED_CELL = r"""\sr=["'][A-Z]+[0-9]+["'](?:[^<>]*[^/<>])?>"""
+_FILLED_CELL = r"""\sr=["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^/<>])?>"""
 _SHARED_TEXT = r"""\st=["']s["'][^<>]*>\s*<[^<>]*>[0-9]+"""
 _SHORT_TEXT = 200
-_CELLS = "cells in a sheet, counting empty ones between"
 
 
 def check_size(path: Path) -> None:
@@ -62,10 +68,11 @@ def _check_sheet(blocks: Iterator[pl.Series], text_lengths: pl.Series) -> None:
         cells = _found(rows, _FILLED_CELL).str.slice(4, 16)
         numbers = pl.concat([cells.str.extract("[0-9]+", 0), rows.str.extract(r"row\s[^<>]*?\br=.([0-9]{1,12})")])
         n_rows = max(n_rows + len(rows), *numbers.cast(pl.Int64).drop_nulls().top_k(1), 0)
-        unplaced = rows.str.count_matches(r"[<:]c[\s/>]").cast(pl.Int64) - rows.str.count_matches(r"\sr=.[A-Z]")
-        letters = cells.str.extract("[A-Z]+", 0).unique()
+        unplaced = rows.str.count_matches(r"[<:]c[\s/>]").cast(pl.Int64) - rows.str.count_matches(r"\sr=.[A-Za-z]")
+        letters = cells.str.extract("[A-Za-z]+", 0).unique().str.to_uppercase()
         n_columns = max(n_columns, max(map(_column_number, letters), default=0) + max(unplaced))
-        check_limit(n_rows * n_columns, MAX_SHEET_CELLS, _CELLS)
+        check_limit(n_columns, SHEET_COLUMNS, "columns in a sheet")
+        check_limit(n_rows * n_columns, MAX_SHEET_CELLS, "cells in a sheet, counting empty ones between")
         if len(long_texts):
             used = _found(rows, _SHARED_TEXT).str.extract("[0-9]+$", 0).cast(pl.Int64, strict=False)
             n_characters += int(used.replace_strict(long_texts, text_lengths.gather(long_texts), default=0).sum())
