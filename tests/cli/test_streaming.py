@@ -56,6 +56,12 @@ def test_the_sample_is_fair_and_does_not_depend_on_the_files(shop, parts, monkey
     assert 80 < (sample < "00300").sum() < 120
 
 
+def test_batches_shrink_as_the_encoding_widens(shop, parts):
+    batches = list(inputs.TableFiles.find(["parts"], {}).batches(n_features=100))
+    assert max(map(len, batches)) <= 2 * inputs.BATCH_BYTES / 400 + 1
+    assert_frame_equal(inputs.Batch.joined(batches).cells, shop)
+
+
 def test_notes_count_the_cells_of_all_batches(cli, shop, parts, fitted):
     shop.with_columns(pl.col("plan").replace({"gold": "new"})).write_parquet("new.parquet")
     notes = [line for line in cli(f"predict {fitted} new.parquet").err.splitlines() if "'plan'" in line]

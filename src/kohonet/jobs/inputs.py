@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -38,7 +39,7 @@ class Batch:
     def __len__(self) -> int:
         return self.cells.height
 
-    def take(self, numbers: NDArray[np.intp]) -> "Batch":
+    def take(self, numbers: NDArray[np.intp] | slice) -> "Batch":
         return Batch(self.cells[numbers], self.files[numbers], self.rows[numbers])
 
     @classmethod
@@ -94,7 +95,7 @@ class TableFiles:
     def n_rows(self) -> int:
         return sum(self.lengths)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Each file's name, with as many of its folders as tell it from the others."""
         paths = [path.absolute() for path in self.paths]
@@ -105,9 +106,9 @@ class TableFiles:
         """All the rows or, if they are streamed, a sample in their order. Either way, every file is read."""
         return _sample(self.batches("Reading"), seed) if self.streamed else Batch.joined(self._pieces())
 
-    def batches(self, activity: str | None = None) -> Iterator[Batch]:
-        """One pass over the rows. Naming the `activity` lets a long pass show its progress."""
-        return ahead(_gathered(self._pieces(activity)))
+    def batches(self, activity: str | None = None, n_features: int = 0) -> Iterator[Batch]:
+        """One pass over rows that will be encoded `n_features` wide. With an `activity`, it shows its progress."""
+        return ahead(_evened(self._pieces(activity), n_features))
 
     @contextmanager
     def locating(self, batch: Batch) -> Iterator[None]:
@@ -136,15 +137,18 @@ class TableFiles:
         self.lengths, self._n_pieces = lengths, n_pieces
 
 
-def _gathered(pieces: Iterable[Batch]) -> Iterator[Batch]:
-    """Small pieces joined, since the search prunes better the more rows it has at once."""
-    pending, size = [], 0.0
+def _evened(pieces: Iterable[Batch], n_features: int) -> Iterator[Batch]:
+    """Batches of about one size, as read or as encoded. Memory bounds them, and the search prunes large ones best."""
+    pending, size = [], 0
     for piece in pieces:
-        pending.append(piece)
-        size += piece.cells.estimated_size()
-        if size >= BATCH_BYTES:
-            yield Batch.joined(pending)
-            pending, size = [], 0
+        row_bytes = max(int(piece.cells.estimated_size()) // len(piece), 4 * piece.cells.width, 4 * n_features)
+        step = BATCH_BYTES // row_bytes + 1
+        for start in range(0, len(piece), step):
+            pending.append(piece.take(slice(start, start + step)))
+            size += len(pending[-1]) * row_bytes
+            if size >= BATCH_BYTES:
+                yield Batch.joined(pending)
+                pending, size = [], 0
     if pending:
         yield Batch.joined(pending)
 

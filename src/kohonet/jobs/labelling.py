@@ -46,8 +46,13 @@ class Labeller:
     def drift(self) -> str | None:
         return self.model.outlier_limit_.drift(np.concatenate(self._scores)) if self._scores else None
 
-    def label_all(self, batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
-        return ahead(map(self.label, batches))
+    def label_all(self) -> Iterator[pl.DataFrame]:
+        """Read and label the files, a batch at a time if they are streamed."""
+        return ahead(map(self.label, self._batches("Labelling")))
+
+    def count_all(self) -> None:
+        for batch in self._batches("Counting"):
+            self.place(batch)
 
     def label(self, batch: Batch, placed: Placement | None = None) -> pl.DataFrame:
         """The batch's cells and the model's columns. Give its placement if that is at hand."""
@@ -70,6 +75,11 @@ class Labeller:
         own_drift = self.model.outlier_limit_.drift(placed.outlier_scores)
         self._note(note for note in placed.notes if note != own_drift)
         return placed
+
+    def _batches(self, activity: str) -> Iterable[Batch]:
+        if not self.files.streamed:
+            return [self.files.read()]
+        return self.files.batches(activity, getattr(self.model, "som_", self.model).n_features_in_)
 
     def _note(self, notes: Iterable[str]) -> None:
         """Keep one note of each kind, with the count of all the batches' cells or rows."""

@@ -48,4 +48,4 @@ def _encoded(files: TableFiles, schema: Schema, encoder: Encoder) -> Iterator[ND
         with files.locating(batch):
             return encoder.encode(schema.parse(batch.cells).frame)
 
-    return ahead(map(encode, files.batches()))
+    return ahead(map(encode, files.batches(n_features=encoder.n_features)))

@@ -1,6 +1,5 @@
 """Fitting, predicting, reporting and reclustering, from files to files."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -49,7 +48,7 @@ class Study:
         labeller = Labeller(self.model, self.files)
         with outputs.writing() as (model, rows, clusters, report):
             if self.is_sample:
-                write_batches(labeller.label_all(self.files.batches("Labelling")), rows, format)
+                write_batches(labeller.label_all(), rows, format)
                 self.model.recount(labeller.hits)
             else:
                 write_table(labeller.label(self.batch, self.placed), rows, format)
@@ -61,7 +60,7 @@ class Study:
     def write_report(self, outputs: Outputs, **page: Any) -> Labeller:
         labeller = Labeller(self.model, self.files)
         if self.is_sample:
-            deque(map(labeller.place, self.files.batches("Counting")), maxlen=0)
+            labeller.count_all()
         else:
             labeller.place(self.batch, self.placed)
         with outputs.writing() as (report,):
@@ -112,7 +111,7 @@ def predict(model: Any, files: TableFiles) -> tuple[Labeller, Iterator[pl.DataFr
     """The labelled rows in batches, which are read as they are asked for."""
     labeller = Labeller(model, files)
     _read_as_in_training(model, files)
-    return labeller, labeller.label_all(files.batches("Labelling") if files.streamed else [files.read()])
+    return labeller, labeller.label_all()
 
 
 def _read_as_in_training(model: Any, files: TableFiles) -> None:
