@@ -4,7 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kohonet import plot as plot
     from kohonet.lattice import Lattice as Lattice
+    from kohonet.models.agent import KohonenAgent as KohonenAgent
+    from kohonet.models.codebooks import read_cod as read_cod
+    from kohonet.models.codebooks import write_cod as write_cod
+    from kohonet.models.counterpropagation import SOMClassifier as SOMClassifier
+    from kohonet.models.counterpropagation import SOMRegressor as SOMRegressor
+    from kohonet.models.export import to_onnx as to_onnx
+    from kohonet.models.glvq import GLVQ as GLVQ
+    from kohonet.models.hebbian import Hebbian as Hebbian
+    from kohonet.models.inhibition import LateralInhibition as LateralInhibition
+    from kohonet.models.inhibition import maxnet as maxnet
+    from kohonet.models.lvq import LVQ as LVQ
+    from kohonet.models.persistence import load as load
+    from kohonet.models.persistence import save as save
+    from kohonet.models.quantizer import VectorQuantizer as VectorQuantizer
+    from kohonet.models.rbf import RBFClassifier as RBFClassifier
+    from kohonet.models.rbf import RBFRegressor as RBFRegressor
+    from kohonet.models.recurrent import RecurrentNetwork as RecurrentNetwork
+    from kohonet.models.som import SOM as SOM
+    from kohonet.models.table_map import TableMap as TableMap
+    from kohonet.tables.reading import read_table as read_table
 
 # Names load on first use, so that `kohonet --help` waits for neither Numba nor scikit-learn.
 _HOMES = {

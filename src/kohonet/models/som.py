@@ -47,7 +47,7 @@ class SOM(OnlineModel):
     sigma : "auto", float, (start, end), list or schedule
         The neighbourhood's width; for the bubble, its radius. 0 is winner-take-all. In batch training a pair falls
         geometrically, and in online training linearly. Either end may be "auto": a quarter of the longest side, down
-        to 0.5.
+        to 0.5 times the side to the power 0.11.
     learning_rate : "auto", float, (start, end), list or schedule
         Online only. A pair falls linearly, a list has a value for each epoch, and a schedule is a function of
         `(step, n_steps)`, such as those in `kohonet.schedules`.
