@@ -122,18 +122,13 @@ def test_batch_epochs_are_lloyds(rng):
     assert_allclose(VectorQuantizer(7, init=X[:7], epochs=6).fit(X, sample_weight=weights).prototypes_, expected)
 
 
-@pytest.mark.parametrize("n_units", [10, 100])
-def test_the_default_fit_is_as_good_as_scikit_learns(n_units):
-    X, seeds = load_digits().data, range(3)
+@pytest.mark.parametrize(("blobs", "n_units"), [(False, 10), (False, 100), (True, 300)])
+def test_the_default_fit_is_as_good_as_scikit_learns(blobs, n_units):
+    X, seeds = make_blobs(9000, 10, centers=300, random_state=0)[0] if blobs else load_digits().data, range(5)
     ours = np.mean([VectorQuantizer(n_units, random_state=seed).fit(X).distortion(X) for seed in seeds])
     with threadpool_limits(1):  # its threads spin when other tests share the cores
         theirs = np.mean([KMeans(n_units, random_state=seed).fit(X).inertia_ / len(X) for seed in seeds])
     assert ours < 1.015 * theirs
-
-
-def test_the_start_tells_hundreds_of_groups_apart():
-    X, groups = make_blobs(15_000, 10, centers=300, random_state=0)
-    assert adjusted_rand_score(groups, VectorQuantizer(300, random_state=0).fit(X).labels_) > 0.98
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import gaussian
-from kohonet.training.batch import Epoch, refuse_empty_columns, batch_step
+from kohonet.training.batch import Epoch, batch_step, refuse_empty_columns
 from kohonet.training.bookmark import Bookmark
 from kohonet.training.initialization import Survey
 from kohonet.training.rows import Rows
