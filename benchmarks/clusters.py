@@ -105,7 +105,9 @@ def imputation():
         filled = TableMap(random_state=seed).fit(holed).impute(holed), KNNImputer().fit_transform(holed)
         own, peer = (np.sqrt(np.mean((each - X)[hidden] ** 2)) for each in filled)
         errors.append([own, peer, own / peer])
-    return table(["kohonet", "KNNImputer", "Median of the ratios"], [[f"{error:.3f}" for error in np.median(errors, axis=0)]])
+    return table(
+        ["kohonet", "KNNImputer", "Median of the ratios"], [[f"{error:.3f}" for error in np.median(errors, axis=0)]]
+    )
 
 
 def flagged_shares(X, n_training, seed):

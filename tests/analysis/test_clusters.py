@@ -92,6 +92,18 @@ def test_gaps_and_blank_rows(rng):
         MapClusters(X[:1], ways.prototypes)
 
 
+def test_a_nearly_empty_column_makes_no_groups(rng):
+    X = rng.normal(size=(300, 3))
+    X[:2, 0], X[2:, 0] = [-1, 1], np.nan
+    assert clustered(X)[0].n_groups == 1
+
+
+def test_a_few_repeated_rows_are_each_a_group():
+    ways, units = clustered(np.repeat([[0, 0], [0, 1], [3, 1]], [50, 30, 20], axis=0))
+    assert ways.n_groups == 3
+    assert np.bincount(ways.partition()[units]).tolist() == [50, 30, 20]
+
+
 def test_cosine_clusters_ignore_length(rng):
     X, truth = blobs([200, 100, 50], apart=20)
     ways, units = clustered(X * rng.uniform(0.1, 50, (350, 1)), metric="cosine")

@@ -114,7 +114,9 @@ class Cuts:
             return self._segments([cut for cut in finer if cut.n_parts <= MAX_SEGMENTS]) or groups
         if self.graph.is_flat:
             return min(dips, key=attrgetter("dip"))
-        return _nearly_best(dips, "silhouette", slack=0.25)[-1]
+        deep = _nearly_best(dips, "silhouette", slack=0.25)[-1]
+        shallow = [cut for cut in finer if cut.n_parts > deep.n_parts and cut.dip < 1.25 and cut.informative]
+        return max([deep, *shallow], key=attrgetter("silhouette"))
 
     def _is_final(self, cut: Cut) -> bool:
         """Whether its parts are groups that stand apart, so that no wide cloud is left to divide."""
@@ -149,7 +151,7 @@ class Cuts:
     @cached_property
     def _tried(self) -> list[Cut]:
         """By rising count, and without those that have a tiny part."""
-        jumps = self._spectrum.jumps[:-1]
+        jumps = self._spectrum.jumps
         counts = np.arange(len(jumps))
         hinted = (jumps >= HINT) & (counts <= len(self.graph) / 2)
         cuts = map(self.into, counts[(counts > 1) & ((counts <= ALWAYS_TRIED) | hinted)].tolist())

@@ -21,7 +21,7 @@ MAX_NODES = 450
 MAX_ROWS = 20_000
 MIN_ROWS_PER_NODE = 12  # in the sample, so that rare groups are in it
 N_SHARES = 4
-FLAT = 0.42
+FLAT = 0.65  # a node's variance over its squared spacing: about 0.3 in a plane, 1 in five dimensions
 FAR = 2.5  # nodes so many times farther apart than their radii together are never linked
 
 
@@ -66,12 +66,17 @@ class Graph:
         chosen = stratified_rows(node_of_unit[units], MAX_ROWS, MIN_ROWS_PER_NODE)
         nodes = node_of_unit[units[chosen]]
         weights = (sizes / np.bincount(nodes))[nodes]
-        sample = _normalised(_filled(rows.take(chosen), prototypes, units[chosen]), prototypes[used], directions)
+        sample = rows.take(chosen)
+        gaps = np.isnan(sample)
+        sample = _normalised(np.where(gaps, prototypes[units[chosen]], sample), prototypes[used], directions)
+        # Values filled in from a few rows would show those rows as groups, so a column counts as far as it is known.
+        known = 1 - gaps.mean(axis=0)
+        sample *= known
         means = group_means(sample, nodes, weights)
         sample_offsets = sample - means[nodes]
         spreads = np.bincount(nodes, np.einsum("ij,ij->i", sample_offsets, sample_offsets)) / np.bincount(nodes)
 
-        node_of_unit = np.where(hits > 0, node_of_unit[:-1], winners(points, means))
+        node_of_unit = np.where(hits > 0, node_of_unit[:-1], winners(points * known, means))
         return cls(sizes, spreads, means, _shared_rows(sample, weights, means), node_of_unit, sample, nodes)
 
     def __len__(self) -> int:
@@ -105,8 +110,9 @@ class Graph:
     @cached_property
     def is_flat(self) -> bool:
         """Whether the rows lie along lines or sheets, where nodes are narrow for their spacing."""
-        spacings = np.partition(self.squared_gaps, 1, axis=1)[:, 1]
-        return bool(np.median(self.spreads / np.maximum(spacings, 1e-200)) < FLAT)
+        spacings, counts = np.partition(self.squared_gaps, 1, axis=1)[:, 1], np.bincount(self.sample_nodes)
+        widths = self.spreads * counts / np.maximum(counts - 1, 1) / np.maximum(spacings, 1e-200)
+        return counts.max() > 1 and bool(np.median(widths[counts > 1]) < FLAT)
 
     @cached_property
     def near_links(self) -> NDArray[np.float64]:
@@ -141,11 +147,6 @@ class Graph:
         other = np.where(np.isinf(other), own, other)
         scores = (other - own) / np.maximum(np.maximum(own, other), 1e-300)
         return np.bincount(labels, scores * self.sizes) / np.bincount(labels, self.sizes)
-
-
-def _filled(sample: NDArray, prototypes: NDArray, units: NDArray[np.integer]) -> NDArray:
-    gaps = np.isnan(sample)
-    return np.where(gaps, prototypes[units], sample) if gaps.any() else sample
 
 
 def _normalised(points: NDArray, reference: NDArray, directions: bool) -> NDArray[np.float64]:

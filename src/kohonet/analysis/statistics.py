@@ -12,7 +12,7 @@ from kohonet.analysis.grouping import order_by_label, stratified_rows
 from kohonet.tables.columns import Column
 from kohonet.tables.parallel import map_parts
 
-MAX_SORTED_CELLS = 1_000_000  # beyond this, quartiles and contrasts come from an even sample of the rows
+MAX_SORTED_CELLS = 500_000  # beyond this, quartiles and contrasts come from an even sample of the rows
 MIN_SORTED_ROWS = 5_000
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 

@@ -142,6 +142,7 @@ class ClusterStructure:
             if shaky and word != "unstable"
             else ""
         )
+        weakest += " Fewer clusters may be steadier." * (word == "unstable" and self.n_clusters > 2)
         return f"They are {word}: agreement with refits on 80% of the rows is {self.stability:.2f} out of 1.{weakest}"
 
     def _check_loaded(self) -> None:
