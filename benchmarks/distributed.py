@@ -20,7 +20,7 @@ from kohonet import SOM
 from kohonet.training.cluster import local_cluster
 from kohonet.training.dask_graphs import FAN_IN
 from kohonet.training.dask_source import DaskSource
-from kohonet.training.sampling import POOL_BYTES
+from kohonet.training.sampling import POOL_VALUES
 
 N_ROWS, N_COLUMNS, PARTITION_ROWS, N_WORKERS = 10_000_000, 32, 1_000_000, 2
 SHAPES = [(10, 10), (30, 30)]
@@ -68,7 +68,7 @@ def estimate(X, rows, shape):
     network = messages * prototypes.nbytes / BYTES_A_SECOND
     one_pass = search + overhead + network
     # The default fit draws rows twice, which searches nothing, trains on its sample as it does here, and passes once.
-    default = one_pass + 2 * overhead + POOL_BYTES / BYTES_A_SECOND
+    default = one_pass + 2 * overhead + POOL_VALUES * X.itemsize / BYTES_A_SECOND
     default += best_time(partial(SOM(shape, n_jobs=N_WORKERS).fit, X[:PARTITION_ROWS]), 1)
     seconds = overhead, search, network, one_pass, 10 * one_pass + overhead, default
     return f"{per_row * 1e9:.0f} ns", *(f"{each:.2g} s" if each < 10 else f"{each:.0f} s" for each in seconds)
