@@ -30,8 +30,9 @@ def test_every_row_of_a_large_table_trains_the_map_and_is_counted(table, kind, m
         lazy = dd.from_pandas(table, npartitions=5).query("index < 700 or index > 1700")  # empties a partition
     else:
         lazy = da.from_array(table[list("abcde")].to_numpy(), ((1000, 0, 1, 2999), 2))
-    rows, model = lazy.compute(), TableMap(**SETTINGS, subsample=None).fit(lazy)
-    expected = SOM((5, 6), subsample=None, random_state=0).fit(model.encode(rows).matrix)
+    training = {"subsample": None, "sigma": (2, 0.5), "epochs": 4}
+    rows, model = lazy.compute(), TableMap(**SETTINGS, **training).fit(lazy)
+    expected = SOM((5, 6), **training, random_state=0).fit(model.encode(rows).matrix)
     np.testing.assert_allclose(model.som_.prototypes_, expected.prototypes_, rtol=0, atol=1e-10)
     clusters = model.predict(rows)
     np.testing.assert_array_equal(model.labels_.compute(), clusters)
