@@ -29,7 +29,7 @@ def clustered(X, **settings):
 def test_groups_are_found_and_numbered_by_size():
     X, truth = blobs([100, 400, 50, 200])
     ways, units = clustered(X)
-    assert (ways.n_clusters, ways.n_groups, ways.is_natural(4), ways.is_natural(5)) == (4, 4, True, False)
+    assert (ways.n_clusters, ways.n_groups, ways.is_overlapping(4)) == (4, 4, False)
     assert ways.partition()[units].tolist() == np.array([2, 0, 3, 1])[truth].tolist()
 
 

@@ -63,10 +63,6 @@ class MapClusters:
         with serial_blas():
             return self._cuts.groups.n_parts if self._cuts.groups else 1
 
-    def is_natural(self, n_clusters: int) -> bool:
-        """Whether gaps divide all the clusters of this count."""
-        return 1 < n_clusters <= self.n_groups
-
     def is_overlapping(self, n_clusters: int) -> bool:
         """Whether the rows thin out between the clusters of this count, though they leave no clear gaps."""
         with serial_blas():

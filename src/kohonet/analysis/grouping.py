@@ -53,12 +53,6 @@ def covering_groups(points: NDArray, weights: NDArray[np.float64], n_groups: int
     return refined(points, weights, labels, rounds=2)
 
 
-def unit_length(rows: NDArray) -> NDArray[np.float64]:
-    """Rows scaled to length 1, however large their values. Gaps stay gaps."""
-    rows = rows / np.fmax.reduce(np.abs(rows), axis=1, keepdims=True, initial=1e-300, dtype=np.float64)
-    return rows / np.sqrt(np.maximum(np.nansum(rows**2, axis=1, keepdims=True), 1e-300))
-
-
 def even_rows(labels: NDArray[np.integer], total: int) -> NDArray[np.intp]:
     """At most `total` row numbers from all over the table, without the rows labelled -1."""
     return spread(pl.Series(np.flatnonzero(labels >= 0)), total).to_numpy()

@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kohonet.analysis.grouping import even_rows, unit_length
+from kohonet.analysis.grouping import even_rows
 from kohonet.analysis.intruders import first_intruder
 from kohonet.analysis.quality import count_hits
 from kohonet.analysis.wording import format_share
 from kohonet.checks import check_number
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import Neighborhood, neighborhood_weights, resolve_neighborhood
+from kohonet.training.codebook import unit_length
 from kohonet.training.rows import Rows
 from kohonet.training.search import nearest
 from kohonet.training.smoothing import smooth

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import norm
 
-from kohonet.analysis.grouping import even_rows, unit_length
+from kohonet.analysis.grouping import even_rows
 from kohonet.analysis.quality import count_hits
 from kohonet.analysis.wording import format_share
 from kohonet.tables.words import counted
+from kohonet.training.codebook import unit_length
 from kohonet.training.rows import Rows
 
 MAX_ROWS = 20_000

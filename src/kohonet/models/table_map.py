@@ -23,6 +23,7 @@ from kohonet.errors import DataError, ParameterError
 from kohonet.models.base import is_dask
 from kohonet.models.som import SOM
 from kohonet.models.supervision import all_or_nothing
+from kohonet.models.table_checks import PARTS, check_parts
 from kohonet.models.table_model import TableModel, is_bare, warn_of
 from kohonet.tables.columns import USABLE_KINDS, Column
 from kohonet.tables.encoding import Encoder
@@ -99,10 +100,7 @@ class TableMap(TableModel):
     [1, 0]
     """
 
-    _stored: ClassVar[tuple[str, ...]] = (
-        *("schema_", "encoder_", "som_", "unit_clusters_", "quality_", "structure_", "outlier_limit_", "target_"),
-        *("fcs_options_", "_library", "_shareable_profiles"),
-    )
+    _stored: ClassVar[tuple[str, ...]] = tuple(PARTS)
 
     def __init__(
         self,
@@ -321,35 +319,7 @@ class TableMap(TableModel):
         self._full_profiles, self._shareable_profiles = profiles.table(), profiles.censored(MIN_ROWS).table()
 
     def _check_loaded(self) -> None:
-        kinds: dict[str, Any] = {
-            "schema_": Schema,
-            "encoder_": Encoder,
-            "som_": SOM,
-            "quality_": MapQuality,
-            "target_": Target | None,
-        }
-        kinds |= {"structure_": ClusterStructure, "outlier_limit_": OutlierLimit, "unit_clusters_": np.ndarray}
-        if not all(isinstance(getattr(self, name), kind) for name, kind in kinds.items()):
-            raise ValueError("a part of the model is missing")
-        n_units, n_features = self.som_.prototypes_.shape
-        if set(self.encoder_.columns) != set(self.schema_.trained) or self.encoder_.n_features != n_features:
-            raise ValueError("the columns do not match the map")
-        clusters = self.unit_clusters_
-        if clusters.dtype != np.int32 or not np.array_equal(
-            np.unique(clusters), range(min(self.n_clusters_, n_units + 1))
-        ):
-            raise ValueError("the clusters are not numbered from 0")
-        per_unit = [clusters, self.outlier_limit_.anchors, *([self.target_.layer.values[:, 0]] if self.target_ else [])]
-        if any(values.shape != (n_units,) for values in per_unit):
-            raise ValueError("the analysis does not match the map")
-        if not set(self.fcs_options_) <= {"compensate", "arcsinh"}:
-            raise ValueError("the FCS options are unknown")
-        profiles = self._shareable_profiles
-        if {len(cells) for cells in profiles.values()} != {self.n_clusters_}:
-            raise ValueError("the profiles do not match the clusters")
-        schema = pl.DataFrame(profiles).schema
-        if [schema.get(name) for name in ("size", "share", "description")] != [pl.Int64, pl.Float64, pl.String]:
-            raise ValueError("the profiles lack sizes or descriptions")
+        check_parts(self)
 
 
 def _as_supplementary(cells: pl.Series) -> Column:
