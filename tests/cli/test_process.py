@@ -73,7 +73,7 @@ def test_an_end_during_a_save_leaves_earlier_results_whole(shop, fitted, snapsho
 
 @posix_only
 @pytest.mark.parametrize("format", ["csv", "parquet", "xlsx"])
-def test_a_full_disk_gets_one_message_and_leaves_earlier_results_whole(cli, shop, fitted, snapshot, format):
+def test_a_full_disk_gets_one_message_and_leaves_earlier_results_whole(cli, shop, snapshot, format):
     resource = pytest.importorskip("resource")
     cli(f"fit shop.csv -o out --format {format}")
     before, limits = snapshot(), resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -1,5 +1,6 @@
 """Writing tables as CSV, Parquet or xlsx, so that a spreadsheet runs none of their text as a formula."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import chain
@@ -108,7 +109,8 @@ def _write_parquet(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[
 def _write_xlsx(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     settings = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     settings |= {"nan_inf_to_errors": True, "remove_timezone": True}
-    with require("xlsxwriter", "xlsx").Workbook(file, settings) as book:
+    packed = io.BytesIO()  # xlsxwriter would leave its zip open if the disk filled under it
+    with require("xlsxwriter", "xlsx").Workbook(packed, settings) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, lambda sheet, *arguments: sheet.write_string(*arguments))  # even for {=1+1}
         sheet.freeze_panes(1, 0)
@@ -125,6 +127,7 @@ def _write_xlsx(schema: pl.Schema, batches: Iterator[pl.DataFrame], file: IO[byt
                     if cell is not None:
                         sheet.write(n_rows, position, cell, column_styles[position])
                 n_rows += 1
+    file.write(packed.getbuffer())
 
 
 def _for_sheet(cells: pl.Series) -> Any:
