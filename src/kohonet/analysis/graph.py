@@ -14,11 +14,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from kohonet.analysis.grouping import Labels, covering_groups, group_means, links_between, stratified_rows
+from kohonet.training.codebook import unit_length
 from kohonet.training.rows import Rows
 from kohonet.training.search import nearest, winners
 
 MAX_NODES = 450
 MAX_ROWS = 20_000
+MAX_CELLS = 4_000_000
 MIN_ROWS_PER_NODE = 12  # in the sample, so that rare groups are in it
 N_SHARES = 4
 FLAT = 0.65  # a node's variance over its squared spacing: about 0.3 in a plane, 1 in five dimensions
@@ -63,12 +65,13 @@ class Graph:
         )
         sizes = np.bincount(node_of_unit[used], hits[used]).astype(np.float64)
 
-        chosen = stratified_rows(node_of_unit[units], MAX_ROWS, MIN_ROWS_PER_NODE)
+        chosen = stratified_rows(node_of_unit[units], min(MAX_ROWS, MAX_CELLS // rows.shape[1]), MIN_ROWS_PER_NODE)
         nodes = node_of_unit[units[chosen]]
         weights = (sizes / np.bincount(nodes))[nodes]
         sample = rows.take(chosen)
         gaps = np.isnan(sample)
-        sample = _normalised(np.where(gaps, prototypes[units[chosen]], sample), prototypes[used], directions)
+        sample = np.where(gaps, prototypes[units[chosen]], sample) if gaps.any() else sample
+        sample = _normalised(sample, prototypes[used], directions)
         # Values filled in from a few rows would show those rows as groups, so a column counts as far as it is known.
         known = 1 - gaps.mean(axis=0)
         sample *= known
@@ -151,9 +154,11 @@ class Graph:
 
 def _normalised(points: NDArray, reference: NDArray, directions: bool) -> NDArray[np.float64]:
     """Points moved and scaled so that their squares can be summed, whatever the data's offset and size."""
-    moved = points - (0 if directions else np.median(reference, axis=0))
-    moved = np.divide(moved, np.abs(reference - (0 if directions else reference[0])).max() or 1, dtype=np.float64)
-    return moved / np.maximum(np.linalg.norm(moved, axis=1, keepdims=True), 1e-300) if directions else moved
+    if directions:
+        return unit_length(points)
+    moved = points - np.median(reference, axis=0)
+    moved /= np.abs(reference - reference[0]).max() or 1
+    return moved
 
 
 def _shared_rows(sample: NDArray, weights: NDArray[np.float64], means: NDArray[np.float64]) -> NDArray[np.float64]:
