@@ -223,6 +223,12 @@ def test_other_methods_answer_as_for_an_array(X, tmp_path):
     np.testing.assert_array_equal(load(tmp_path / "model.kohonet").predict(X), som.labels_)
 
 
+def test_methods_that_need_the_rows_bring_a_frame_into_memory(frame):
+    lazy, som = dd.from_pandas(frame, npartitions=3), SOM((4, 4), random_state=0)
+    assert_same_model(clone(som).partial_fit(lazy), som.partial_fit(frame))
+    pd.testing.assert_frame_equal(som.impute(lazy), som.impute(frame))
+
+
 def test_a_checkpoint_knows_the_same_rows_in_other_partitions(X, tmp_path):
     som = SOM((4, 4), epochs=3, checkpoint=tmp_path / "fit")
     np.testing.assert_array_equal(clone(som).fit(da.from_array(X, (UNEVEN, 5))).prototypes_, som.fit(X).prototypes_)
@@ -232,6 +238,8 @@ def test_input_that_cannot_be_used_is_named(X, frame):
     rows = da.from_array(X, 5000)
     with pytest.raises(DataError, match="rows by a known number of columns"):
         SOM().fit(rows[:, 0])
+    with pytest.raises(DataError, match="got a Series"):
+        SOM().fit(dd.from_pandas(frame["a"], npartitions=2))
     with pytest.raises(DataError, match="at least one row"):
         SOM().fit(rows[rows[:, 0] > 1e9])
     with pytest.raises(DataError, match="Column 'note'"):

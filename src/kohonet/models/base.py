@@ -1,6 +1,5 @@
 """How estimators take their input."""
 
-import sys
 from copy import copy
 from typing import Any
 
@@ -10,14 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kohonet.errors import DataError
-from kohonet.training.devices import check_device, is_tensor
+from kohonet.foreign import is_dask, is_tensor
+from kohonet.training.devices import check_device
 from kohonet.training.rows import Rows
 from kohonet.training.sources import Source, source_of
-
-
-def is_dask(X: Any) -> bool:
-    dask = sys.modules.get("dask")
-    return dask is not None and not isinstance(X, np.ndarray) and dask.is_dask_collection(X)
 
 
 def training_rows(estimator: BaseEstimator, X: Any) -> Rows:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from kohonet.foreign import in_memory
 from kohonet.neighborhoods import neighborhood_weights
 from kohonet.schedules import evaluate_schedule
 from kohonet.training.sources import Source
@@ -40,7 +41,7 @@ def _digest(name: str, value: Any, n_steps: int) -> str:
     if isinstance(value, Real):
         return str(int(value)) if value % 1 == 0 else float(value).hex()  # type: ignore[call-overload]
     if hasattr(value, "__array__"):
-        return _hash(np.ascontiguousarray(value, np.float64).data)
+        return _hash(np.ascontiguousarray(in_memory(value), np.float64).data)
     return repr(value)
 
 

@@ -11,8 +11,9 @@ from sklearn.utils import Tags
 from kohonet.analysis.imputation import impute
 from kohonet.checks import check_choice
 from kohonet.errors import DataError
+from kohonet.foreign import in_memory, is_dask
 from kohonet.kernels.distances import METRICS
-from kohonet.models.base import check_width, is_dask, new_rows, new_source, trained_columns
+from kohonet.models.base import check_width, new_rows, new_source, trained_columns
 from kohonet.training.devices import check_device
 from kohonet.training.search import Nearest
 
@@ -59,6 +60,7 @@ class PrototypeModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def impute(self, X: Any, n_neighbors: int = 5) -> Any:
         """X with each gap filled from a blend of the nearest units. A frame comes back as a frame."""
+        X = in_memory(X)
         filled = impute(new_rows(self, X), self.prototypes_, n_neighbors, metric=self.metric, n_jobs=self.n_jobs)
         frame = nw.from_native(X, eager_only=True, pass_through=True)
         if not isinstance(frame, nw.DataFrame):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.errors import ModelFileError
+from kohonet.foreign import in_memory
 
 MAX_DEPTH = 32
 ARRAY_KINDS = "biufSUMm"  # booleans, numbers, strings and times; never objects or records
@@ -52,7 +53,7 @@ class Packer:
             case np.random.RandomState():
                 return {"random_state": self.pack(value.get_state(legacy=False), (*place, ""))}
             case _ if hasattr(value, "__array__"):
-                return self._pack_array(np.asarray(value), place)
+                return self._pack_array(np.asarray(in_memory(value)), place)
         return self._pack_object(value, place)
 
     def _pack_each(self, values: Sequence[Any], place: tuple[str, ...]) -> list[Any]:

@@ -49,9 +49,7 @@ def read_model_file(path: PathLike, from_record: Callable[[Record], Any]) -> Any
             raise
         except ModelFileError as error:
             raise ModelFileError(f"Cannot load {path}: {error}") from None
-        except (
-            Exception
-        ) as error:  # damage surfaces in zipfile, zlib, json, NumPy or a constructor, each in its own way
+        except Exception as error:  # zipfile, zlib, json, NumPy and each constructor meet damage in their own way
             cause = (str(error) or type(error).__name__)[:300].rstrip(".")
             raise ModelFileError(
                 f"Cannot load {path}: it is damaged or not a kohonet model ({cause}). Copy it again, or fit a new one."

@@ -104,7 +104,8 @@ def lazy_winners(X: Any, prototypes: NDArray[np.float64], metric: str, n_jobs: i
 def whole_rows(X: Any) -> Any:
     """X with no row split between partitions."""
     if getattr(X, "ndim", 0) != 2 or math.isnan(X.shape[1]):
-        raise DataError(f"X must be a Dask frame, or a Dask array of rows by a known number of columns; got {X!r}.")
+        given = f"shape {X.shape}" if isinstance(X, da.Array) else f"a {type(X).__name__}"
+        raise DataError(f"X must be a Dask frame, or a Dask array of rows by a known number of columns; got {given}.")
     return X.rechunk({1: -1}) if isinstance(X, da.Array) else X
 
 

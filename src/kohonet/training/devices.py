@@ -1,11 +1,11 @@
 """Which processor finds the winners. PyTorch is imported only if a device asks for it."""
 
 import re
-import sys
 from typing import Any
 
 from kohonet.checks import require
 from kohonet.errors import ParameterError
+from kohonet.foreign import in_memory as from_tensor  # noqa: F401
 
 CPU = "cpu"  # the Numba kernels
 TORCH_CPU = "torch:cpu"  # the GPU's code on CPU tensors, which is how it is tested
@@ -27,16 +27,3 @@ def check_device(device: Any) -> str:
     if cuda and int(cuda[1] or 0) >= (count := torch.cuda.device_count()):
         raise ParameterError(f"device is {name!r}, but this machine's last GPU is 'cuda:{count - 1}'.")
     return name
-
-
-def is_tensor(data: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(data, torch.Tensor)
-
-
-def from_tensor(data: Any) -> Any:
-    """A tensor on any device as a NumPy array. Anything else stays as it is."""
-    if not is_tensor(data):
-        return data
-    dense = data.detach().to_dense().cpu()
-    return (dense.float() if dense.is_floating_point() and dense.itemsize < 4 else dense).numpy()

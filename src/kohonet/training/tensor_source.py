@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from kohonet.errors import ParameterError
+from kohonet.foreign import in_memory, is_tensor
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
 from kohonet.neighborhoods import Neighborhood
-from kohonet.training.devices import from_tensor, is_tensor
 from kohonet.training.rows import Rows, check_weights, refuse_infinite
 from kohonet.training.search import Nearest, nearest, searchable_prototypes, sums_origin
 from kohonet.training.smoothing import smooth
@@ -69,8 +69,8 @@ class TensorSource(Source):
             counts += _add_runs(torch.hstack([weights, weights * codebook.distances(rows, units)[:, None]]), runs)
             if lacking.any():
                 gaps += _add_runs(weights * lacking, runs)
-        hits, distances = from_tensor(counts).T
-        return Totals(origin, from_tensor(sums), hits, from_tensor(gaps) if gaps.any() else None, distances.sum())
+        hits, distances = in_memory(counts).T
+        return Totals(origin, in_memory(sums), hits, in_memory(gaps) if gaps.any() else None, distances.sum())
 
     @_naming_shortage()
     def nearest(self, prototypes: NDArray[np.float64], metric: str, distances: bool = True, k: int = 1) -> Nearest:
@@ -78,9 +78,9 @@ class TensorSource(Source):
         codebook = TensorCodebook(prototypes, metric, self._place)
         found = Nearest(np.empty((len(self), k), np.int32), np.empty((len(self) if distances else 0, k)))
         for here, rows, units in self._searched(codebook, prototypes, k):
-            found.units[here] = from_tensor(units.int())
+            found.units[here] = in_memory(units.int())
             for place, unit in enumerate(units.T if distances else ()):
-                found.distances[here, place] = from_tensor(codebook.distances(rows, unit).where(unit >= 0, math.nan))
+                found.distances[here, place] = in_memory(codebook.distances(rows, unit).where(unit >= 0, math.nan))
         return found
 
     def labels(self, prototypes: NDArray[np.float64], metric: str) -> NDArray[np.int32]:
@@ -88,7 +88,7 @@ class TensorSource(Source):
 
     def take(self, numbers: NDArray[np.intp]) -> NDArray:
         data = self._data
-        block = data.take(numbers) if isinstance(data, Rows) else from_tensor(data[numbers])
+        block = data.take(numbers) if isinstance(data, Rows) else in_memory(data[numbers])
         refuse_infinite(block, self.first_row + numbers)
         return block
 
@@ -100,7 +100,7 @@ class TensorSource(Source):
 
     def checksum(self) -> int:
         data = self._data
-        blocks = data.blocks() if isinstance(data, Rows) else ((i, from_tensor(self._block(i))) for i in self._starts())
+        blocks = data.blocks() if isinstance(data, Rows) else ((i, in_memory(self._block(i))) for i in self._starts())
         return checksum_of(blocks, self.first_row)
 
     @cached_property
@@ -137,8 +137,8 @@ class TensorSource(Source):
             units = codebook.nearest(rows, k)
             tied = torch.nonzero(units[:, 0] == UNSETTLED).ravel()
             if len(tied):  # the CPU's search decides these, so that ties fall the same way on every device
-                block = from_tensor(rows[tied])
-                refuse_infinite(block, self.first_row + start + from_tensor(tied))
+                block = in_memory(rows[tied])
+                refuse_infinite(block, self.first_row + start + in_memory(tied))
                 found = nearest(block, prototypes, k, metric=codebook.metric, distances=False, n_jobs=self.n_jobs)
                 units[tied] = self._put(found.units).long()
             yield here, rows, units
@@ -149,7 +149,7 @@ def smooth_on(
     device: str, values: NDArray[np.float64], lattice: Lattice, neighborhood: Neighborhood, sigma: float
 ) -> NDArray[np.float64]:
     """`smooth`, with the work done on a device."""
-    return from_tensor(smooth(torch.tensor(values, device=_place(device)), lattice, neighborhood, sigma, torch))
+    return in_memory(smooth(torch.tensor(values, device=_place(device)), lattice, neighborhood, sigma, torch))
 
 
 def _place(device: str) -> torch.device:
