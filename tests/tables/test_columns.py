@@ -35,6 +35,8 @@ def read(cells, **settings):
         (["1,234.5", "1,000", "12,34,567"], [1234.5, 1000, 1234567]),
         (["1 234,5", "1\xa0000", "2'000"], [1234.5, 1000, 2000]),
         (["850", "1.200", "13.475", "2.010", "7.000", "9.999"], [850, 1200, 13475, 2010, 7000, 9999]),
+        (["850", "1,200", "13,475", "2,010", "7,000", "9,999"], [850, 1200, 13475, 2010, 7000, 9999]),
+        (["$1,200", "$52,000"], [1200, 52000]),
         (["$5", "-$1,200.50", "$(7.00)", " $ -  ", "9 USD"], [5, -1200.5, -7, 0, 9]),
         (["5%", "12.5 %", "-1%"], [0.05, 0.125, -0.01]),
         (["\N{MINUS SIGN}3", "4-", "+5", " 6 ", "1.5E+3"], [-3, -4, 5, 6, 1500]),
@@ -82,13 +84,23 @@ def test_another_unit_is_not_taken_for_the_usual_one():
 def test_a_doubtful_mark_is_settled_by_other_columns_or_said_aloud(saved):
     assert read_table(saved("a;b\n1,200;0,5\n2,850;7\n"))["a"].to_list() == [1.2, 2.85]
     path = saved("a;b\n1,200;5\n2,850;7\n")
-    with pytest.warns(KohonetWarning, match="1,234 read as 1234, a guess"):
+    with pytest.warns(KohonetWarning, match="ambiguous.*1,234 was read as 1234.*--decimal"):
         assert read_table(path)["a"].to_list() == [1200, 2850]
     assert read_table(path, decimal=",")["a"].to_list() == [1.2, 2.85]
 
 
-def test_mixed_currencies_are_said_aloud():
-    assert "$ and €, not converted" in read(["$5", "€7", "$12"])[0].describe()
+@pytest.mark.parametrize(
+    ("cells", "doubt"),
+    [
+        (["1,200", "2,850"], "1,234 was read as 1234"),
+        (["1.200", "2.850"], "with a decimal point"),
+        (["$5", "€7", "$12"], "$ and €, which were not converted"),
+        (["5%", "7", "12%"], "a bare 5 as 5"),
+    ],
+)
+def test_doubts_are_said_aloud(cells, doubt):
+    (note,) = read(cells)[2]
+    assert doubt in note
 
 
 @pytest.mark.parametrize(
@@ -153,6 +165,11 @@ SCATTERED = [100_000 + i * i * 991 for i in range(40)]
         ("order no", [*SCATTERED, SCATTERED[0]], "identifier"),
         ("column_1", SCATTERED, "identifier"),
         ("contact", [f"+49171{n}" for n in SCATTERED], "identifier"),
+        ("Kundennr.", SCATTERED, "identifier"),
+        ("Mobile", [7_000_000_000 + n for n in SCATTERED], "identifier"),
+        ("mobile", SCATTERED, "number"),
+        ("sales to date", [45000 + i * i for i in range(40)], "number"),
+        ("pupil", [*"ABCDEFGH", "A", "B"], "identifier"),
         ("salary", SCATTERED, "number"),
         ("lines of code", SCATTERED, "number"),
         ("year", list(range(1980, 2020)), "number"),
@@ -180,11 +197,12 @@ def test_kinds(name, cells, kind):
         (["NA", "EU", "AS"], {"NA", "EU", "AS"}),
         (["NA", "EMEA", "APAC"], {"NA", "EMEA", "APAC"}),
         (["+", "-"], {"+", "-"}),
+        (["3.1", "3.10", "1", "1", "1.0", "1,000", "x"], {"3.1", "3.10", "1", "1,000", "x"}),
         (["Café", "Café", "CAFE\N{COMBINING ACUTE ACCENT} ", "New York", "New York", "newyork"], {"Café", "New York"}),
     ],
 )
 def test_categories(cells, categories):
-    assert set(read(cells * 9)[0].categories) == categories
+    assert set(read(cells * 9, categorical="value")[0].categories) == categories
 
 
 def test_rare_categories_are_pooled(rng):

@@ -2,6 +2,9 @@
 
 import gzip
 import io
+import os
+import subprocess
+import sys
 import zipfile
 from contextlib import suppress
 
@@ -77,9 +80,29 @@ def test_a_som_pak_dimension_past_the_limit(saved):
 
 
 def test_a_forked_process_is_told_to_spawn(saved, monkeypatch):
-    monkeypatch.setattr(parallel, "_first_process", lambda: -1)
+    monkeypatch.setattr(parallel, "_owning_process", lambda: -1)
     with pytest.raises(KohonetError, match="spawn"):
         read_table(saved("a\n1\n"))
+
+
+FORK_AFTER_OWN_USE = """
+import os, polars as pl
+from kohonet.tables import parallel
+parallel._PATIENCE_SECONDS = 0.5
+pl.DataFrame({"a": [2, 1], "b": [3, 4]})[[1, 0]]
+if os.fork() == 0:
+    try:
+        parallel.check_process()
+    except Exception as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_after_the_users_own_use_of_polars_does_not_hang():
+    assert "spawn" in subprocess.check_output([sys.executable, "-c", FORK_AFTER_OWN_USE], text=True, timeout=60)
 
 
 def encode(path):

@@ -49,6 +49,20 @@ def test_a_workbook_as_people_lay_it_out(tmp_path):
     assert all(word in str([str(note.message) for note in notes]) for word in ("Sales in 2024", "Total", "closed"))
 
 
+def test_a_cell_merged_down_a_column_counts_for_each_row(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.add_worksheet("Cover").merge_range("D5:D9", "Sales")
+        sheet = book.add_worksheet("Data")
+        for cells, text in {"C3:C4": "region", "D3:E3": "2024", "C5:C7": "North", "C8:C9": "South"}.items():
+            sheet.merge_range(cells, text)
+        sheet.write_row("D4", ["sales", "staff"])
+        sheet.write_column("D5", range(6))
+        sheet.write_column("E5", range(6))
+    frame = read_cells(tmp_path / "a.xlsx", sheet="Data").frame
+    assert frame["region"].to_list() == ["North"] * 3 + ["South"] * 2 + [None]
+    assert frame["sales"].to_list() == list("012345")
+
+
 def test_choosing_a_sheet(tmp_path):
     path = tmp_path / "a.xlsx"
     with xlsxwriter.Workbook(path) as book:
@@ -65,9 +79,11 @@ def test_parquet_whatever_its_name(tmp_path):
     assert_frame_equal(read_table(tmp_path / "a[1].csv"), TABLE)
 
 
-def test_a_pandas_index_is_carried(tmp_path):
-    pd.DataFrame({"a": [1, 2, 4]}, index=[30, 10, 25]).to_parquet(tmp_path / "a.parquet")
-    assert read_cells(tmp_path / "a.parquet").carried == ("__index_level_0__",)
+@pytest.mark.parametrize("save", [pd.DataFrame.to_parquet, pd.DataFrame.to_csv])
+def test_a_pandas_index_is_carried(tmp_path, save):
+    save(pd.DataFrame({"a": [1, 2, 4]}, index=[30, 10, 25]), tmp_path / "a")
+    for frame in read_table(tmp_path / "a"), read_cells(tmp_path / "a").frame:
+        assert [column.name for column in Schema.infer(frame).trained] == ["a"]
 
 
 @pytest.mark.parametrize(("shape", "dtype"), [((6, 4), ">f4"), ((24,), "u1"), ((2, 3, 4), "f2")])
@@ -113,6 +129,7 @@ def test_real_fcs_files(reference_data):
     cells = read_cells(raw)
     np.testing.assert_array_equal(cells.frame.drop("Time").to_numpy(), events[:, 1:])
     assert "look raw" in cells.warnings[0]
+    assert "PE-Cy7-A is CD3" in cells.guesses[0]
     assert not read_cells(reference_data / "flow" / "ff_preprocessed.fcs").warnings
 
 

@@ -10,7 +10,9 @@ from polars.testing import assert_frame_equal
 
 from kohonet.errors import DataError
 from kohonet.tables.frames import to_polars, with_columns
+from kohonet.tables.reading import read_cells
 from kohonet.tables.schema import InfiniteCell, Schema
+from kohonet.tables.writing import write_table
 
 TRAINING = pl.DataFrame(
     {
@@ -92,3 +94,22 @@ def test_results_keep_the_callers_index_and_leave_the_input_alone():
 def test_what_is_no_table(data):
     with pytest.raises(DataError):
         to_polars(data)
+
+
+def test_labelled_rows_are_read_back_as_they_were(tmp_path):
+    frame = pl.DataFrame({"rhesus": ["+ve", "-ve"] * 5, "version": ["1.50", "2.10"] * 5})
+    schema = Schema.infer(frame, categorical="version")
+    write_table(frame.with_columns(pl.col("version").cast(pl.Float64)), tmp_path / "rows.csv")
+    assert_frame_equal(schema.parse(read_cells(tmp_path / "rows.csv").frame).frame, schema.parse(frame).frame)
+
+
+def test_replaced_arrow_columns_keep_their_types():
+    table = pa.table({"a": ["x", None], "b": pa.array([7, None]).dictionary_encode()})
+    new = pl.DataFrame({"a": ["x", "y"], "b": [7, 8]})
+    assert with_columns(table, new).schema == table.schema
+
+
+@pytest.mark.filterwarnings("error")
+def test_results_join_columns_of_several_levels():
+    frame = pd.DataFrame({("a", "x"): [1], ("a", "y"): [2]})
+    assert with_columns(frame, pl.DataFrame({"unit": [4]}))["unit"].tolist() == [4]

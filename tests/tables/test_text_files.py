@@ -31,7 +31,10 @@ def german(cell):
 
 HEADER, BODY, TABLE = lines([NAMES]), lines(ROWS), [NAMES, *ROWS]
 TEXT = HEADER + BODY
+STACKED = TEXT + "\nShops\nshop,staff\nA,4\nB,7\nC,9\n"
+FIXED_WIDTH = "town      mean age  n\n" + "New York      31.5  7\nEl Paso       28.0  9\n" * 5
 SAME_ROWS = {
+    "lined up": lines(TABLE, " ", lambda cell: f"{cell:>9}"),
     **{f"separator {mark!r}": lines(TABLE, mark) for mark in ("\t", ";", "|", "^", "~", " ", "   ", ", ", " ; ")},
     **{f"line end {end!r}": TEXT.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", ",\n", ",,,\n")},
     **{name: TEXT.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
@@ -64,6 +67,8 @@ LEFT_OUT = {
     "total first": HEADER + total("Total") + BODY,
     "subtotals": HEADER + "".join(lines(part) + total("Subtotal", part) for part in (ROWS[:9], ROWS[9:])),
     "statistics": TEXT + total("Total") + "Average,33,1400,\nMin,20,1000,\nMax,50,1900,\n",
+    "named average": TEXT + "Class average,33,1400,\n",
+    "sections": HEADER + lines(ROWS[:9]) + "\n" + HEADER + lines(ROWS[9:]),
     "source": TEXT + "\nSource: Office of Statistics, 2024\n",
     "long note": TEXT + "Notes: rounded, provisional, unaudited, in euros, not dollars\n",
     "database shell": lines([NAMES], " | ") + "-----+----+----\n" + lines(ROWS, " | ") + "(30 rows)\n",
@@ -120,7 +125,9 @@ def test_r_leaves_out_the_name_of_its_row_names(saved):
     assert frame.to_dict(as_series=False) == {"column_1": ["x", "y", "z"], "a": [1, 3, 7], "b": [2.5, 4.5, 1]}
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("Москва", "cp1251"), ("São €", "cp1252"), ("2 ℃ µ № 東", "utf-8")])
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("Москва", "cp1251"), ("São €", "cp1252"), ("2 ℃ µ № 東", "utf-8"), ("Łódź", "utf-8")]
+)
 def test_encodings(saved, word, encoding):
     assert read_table(saved(TEXT.replace("Köln", word), encoding=encoding))["town"][0] == word
 
@@ -139,6 +146,8 @@ def test_cells_stay_as_typed(saved):
         (lines(TABLE, "\t"), {"separator": "tab"}),
         (TEXT.encode("utf-16-le"), {"encoding": "utf-16-le"}),
         ("a,b,c,d\n1,2,3,4\n5,6,7,8\n" + TEXT, {"skip_rows": 3}),
+        (STACKED, {"skip_footer": 5}),
+        (TEXT.encode("utf-8-sig"), {"encoding": "UTF8"}),
         (TEXT + "x,1,2,y\n1,2,3,4,5,6\n\n", {"skip_footer": 2}),
     ],
     ids=lambda value: str(value)[:20],
@@ -161,6 +170,8 @@ def test_overrides_keep_what_a_guess_would_leave_out(saved):
         (TEXT + "a,1,2,b,c\n" + BODY, "Line 32 has 5 fields, where 4"),
         (lines([*TABLE, ("a", 1, "b"), *ROWS], " "), "Line 32 has 3 fields"),
         (TEXT + '"a,1,2,b\n' + BODY, "Line 32 opens a quote"),
+        (STACKED, "second table.*'shop', 'staff'.*--skip-footer 5 "),
+        (FIXED_WIDTH, "fixed widths.*'New York'"),
         (TEXT + '"a,1', "Line 32 opens a quote"),
         (TEXT.encode("utf-16-le"), "--encoding"),
         (gzip.compress(TEXT.encode())[:-30], "cut short"),

@@ -14,14 +14,19 @@ MIN_ROWS = 5  # a rarer value could point at a person, so no model or report nam
 _MIN_SHARE = 0.001
 _MIN_POOL_SHARE = 0.05
 _MAX_LABEL_LENGTH = 200
-_DECIMAL = re.compile(r"(-?\d+)[.,](\d*?)0*")
+_NUMBER = re.compile(r"(?P<whole>-?\d+)(?:[.,](?P<fraction>\d+))?")
 
 
 def category_key(cell: str) -> str:
-    """The same for all spellings of a category; also for 1 and 1.0, as files and frames differ in that."""
-    key = fold(cell)
-    number = _DECIMAL.fullmatch(key) if len(key) < 30 else None
-    return f"{number[1]}.{number[2]}".rstrip(".") if number else key
+    """The same for all spellings of a category; also for 1 and 1.0, and with the apostrophe of a CSV file's text."""
+    key = fold(cell).removeprefix("'")
+    return key.replace(",", ".").removesuffix(".0") if _NUMBER.fullmatch(key) else key
+
+
+def _saved_again(key: str) -> str:
+    """What a spreadsheet leaves of a code such as 007 or 3.10."""
+    number = _NUMBER.fullmatch(key)
+    return f"{number['whole'].lstrip('0')}.{(number['fraction'] or '').rstrip('0')}" if number else key
 
 
 def missing_words(spellings: Collection[str]) -> frozenset[str]:
@@ -69,11 +74,11 @@ def parse_categories(cells: pl.Series, categories: tuple[str, ...]) -> tuple[pl.
     exact = cells.cast(enum, strict=False)
     if exact.null_count() == cells.null_count():
         return exact, []
-    # A spreadsheet drops the zeros in front of a code when it saves the file again.
-    labels = {label.lstrip("0"): label for label in categories if label.isdigit()}
-    labels |= {category_key(label): label for label in categories}
+    labels = {category_key(label): label for label in categories}
+    loose = {_saved_again(key): label for key, label in labels.items()}
     keys = {cell: category_key(cell) for cell in cells.filter(exact.is_null()).drop_nulls().unique(maintain_order=True)}
-    known = {cell: labels[key] for cell, key in keys.items() if key and key in labels}
+    matches = {cell: labels.get(key) or loose.get(_saved_again(key)) for cell, key in keys.items()}
+    known = {cell: label for cell, label in matches.items() if label}
     unknown = [cell for cell, key in keys.items() if cell not in known and key not in MISSING_WORDS]
     if OTHER in categories:
         known |= dict.fromkeys(unknown, OTHER)

@@ -38,6 +38,9 @@ class ReadOptions:
         if self.arcsinh is not None:
             check_number("arcsinh (the cofactor)", self.arcsinh, above=True)
 
+    def batch_rows(self, n_rows: int, n_columns: int) -> int:
+        return max(self.batch_cells // max(n_columns, 1) if self.batch_cells else n_rows, 1)
+
 
 @dataclass
 class Cells:

@@ -35,8 +35,6 @@ def convert_text(
         cells = converted[column.name]
         values = parse_column(column, cells, notes)
         converted[column.name] = _narrow_dates(values) if column.kind == "date" else _narrow_numbers(values, cells)
-        if "?" in column.signs or len(column.currencies) > 1:
-            notes.append(f"Column {column.name!r} was read as: {column.describe()}.")
     converted |= {name: _narrow_numbers(numbers, converted[name]) for name, numbers in plain.columns.items()}
     for name, kind in kinds.items():
         if kind not in _MEASURES:

@@ -1,6 +1,7 @@
 """From the caller's frame library to polars, and back."""
 
 from collections.abc import Mapping
+from datetime import time, timedelta
 from importlib import import_module
 from typing import Any
 
@@ -60,11 +61,13 @@ def with_columns(original: Any, new: pl.DataFrame) -> Any:
             if column.name in positions:
                 result.isetitem(positions[column.name], _to_pandas(column))
             else:
-                result[column.name] = _to_pandas(column)
+                levels = (column.name, *[""] * (result.columns.nlevels - 1))
+                result[levels if len(levels) > 1 else column.name] = _to_pandas(column)
         return result
     if is_pyarrow_table(original):
         columns = dict(zip(distinct_names(original.column_names), original.columns, strict=True))
-        return get_pyarrow().table(columns | {column.name: column.to_arrow() for column in new})
+        added = {column.name: _to_arrow(column, columns.get(column.name)) for column in new}
+        return get_pyarrow().table(columns | added)
     return to_polars(original).with_columns(new)
 
 
@@ -109,6 +112,13 @@ def _to_pandas(column: pl.Series) -> Any:
     return (column.cast(pl.String) if column.dtype == pl.Enum else column).to_numpy(writable=True)
 
 
+def _to_arrow(column: pl.Series, replaced: Any) -> Any:
+    cells, types = column.to_arrow(), get_pyarrow().types
+    if replaced is None or types.is_null(replaced.type):
+        return cells
+    return (cells.dictionary_encode() if types.is_dictionary(replaced.type) else cells).cast(replaced.type)
+
+
 def _as_array(values: Any) -> np.ndarray:
     # As objects, since NumPy would turn the numbers in a list that also holds words into text, NaN included.
     return np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
@@ -141,7 +151,7 @@ def _from_values(values: np.ndarray) -> pl.Series:
         return pl.Series(values.astype(values.dtype.newbyteorder("="), copy=False))
     cells = values.astype(str).tolist() if kind == "S" else values.tolist()
     types = set(map(type, cells)) - {type(None)}
-    if types <= {str} or types == {bool}:
+    if types <= {str} or types in ({bool}, {time}, {timedelta}):
         return pl.Series(cells)
     if all(issubclass(cell_type, int | float | np.integer | np.floating) for cell_type in types):
         return pl.Series(cells, strict=False) if types == {int} else pl.Series(np.array(cells, dtype=np.float64))

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from kohonet.tables.cells import ReadOptions
 from kohonet.tables.dates import is_date
-from kohonet.tables.words import MISSING_AMONG_NUMBERS, counted, distinct_names, fold, quoted
+from kohonet.tables.words import MISSING_AMONG_NUMBERS, PADDING, counted, distinct_names, fold, quoted
 
 Row = list[str]
 
@@ -37,9 +37,7 @@ class Header:
 def find_header(rows: list[Row], options: ReadOptions) -> Header:
     """Tell titles, header and units from data, by where words stand above columns of numbers."""
     skipped = options.skip_rows or 0
-    grid = [
-        [cell.removeprefix("\N{BYTE ORDER MARK}").strip() for cell in row[:COLUMNS_LOOKED_AT]] for row in rows[skipped:]
-    ]
+    grid = [[cell.strip(PADDING) for cell in row[:COLUMNS_LOOKED_AT]] for row in rows[skipped:]]
     if not any(map(any, grid)):
         return Header([], len(rows), present=False)
     numeric = _numeric_columns(grid)
@@ -48,7 +46,7 @@ def find_header(rows: list[Row], options: ReadOptions) -> Header:
     body = [row for row in grid[top + 1 :] if any(row)]
     present = _is_header(grid[top], body, numeric) if options.header is None else options.header
 
-    labels = [" ".join(cell.split()) for cell in rows[skipped + top]] if present else []
+    labels = [" ".join(cell.strip(PADDING).split()) for cell in rows[skipped + top]] if present else []
     header = Header(labels, skipped + top + present, present)
     if titles := [" ".join(filter(None, row)) for row in grid[:top] if any(row)]:
         header.warnings.append(f"Left out {counted(top, 'row')} above the table ({quoted(titles)}); see --skip-rows.")
@@ -57,6 +55,8 @@ def find_header(rows: list[Row], options: ReadOptions) -> Header:
     elif options.header is None and not _has_words(grid[top], numeric):
         header.guesses.append(f"Took the first row ({quoted(labels)}) for the header; see --no-header.")
     for below, row in enumerate(grid[top + 1 :][:_MAX_UNIT_ROWS] if present and options.header is None else [], 1):
+        # A name may be merged with the cell below it.
+        row = ["" if cell == _cell(grid[top], position) else cell for position, cell in enumerate(row)]
         if not _holds_units(row, body[below:], numeric):
             break
         header.n_above += 1

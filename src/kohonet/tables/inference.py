@@ -2,11 +2,12 @@
 
 import math
 import re
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from kohonet.tables.categories import MAX_CATEGORIES, OTHER, choose_categories, count_categories
+from kohonet.tables.categories import MAX_CATEGORIES, MIN_ROWS, OTHER, choose_categories, count_categories
 from kohonet.tables.columns import Column, missing_spellings
 from kohonet.tables.dates import MICROSECONDS_A_DAY, is_date, parse_dates
 from kohonet.tables.frames import as_text, spread
@@ -18,7 +19,9 @@ _MIN_READ_SHARE = 0.1  # where the other cells repeat a word or two, such as "un
 _MIN_NAMED_SHARE = 0.1  # with less in its common values, a column only tells rows apart
 _CODE_WORDS = {"id", "uid", "uuid", "guid", "code", "zip", "zipcode", "postcode", "plz", "ssn", "iban", "sku"}
 _CODE_WORDS |= {"phone", "telephone", "tel", "fax", "customerid", "userid", "rowid"}
-_KEY_WORDS = {"no", "nr", "number", "key", "index", "idx", "row"}
+_KEY_WORDS = {"no", "nr", "number", "key", "index", "idx", "row", "num", "ref"}
+_KEY_NAME = re.compile(r"^(?:id[_ ]|unnamed:)|(?:nr|nummer)\.?$", re.IGNORECASE)
+_CONTACT_WORDS = {"mobile", "cell", "telefon", "contact", "whatsapp", "account", "card", "passport", "isbn"}
 _PERSONAL_WORDS = {"name", "surname", "email", "mail", "address", "user", "username", "customer"}
 
 
@@ -139,7 +142,7 @@ def _infer_numbers(numbers: pl.Series, declared: bool) -> Column:
             return Column(name, "identifier")
         if last_word in _CODE_WORDS:
             return _infer_words(as_text(numbers.cast(pl.Int128)))
-        if lowest > 10_000 and highest < 80_000 and "date" in _words(name):  # a spreadsheet's count of days
+        if lowest > 10_000 and highest < 80_000 and _names_date(name):  # a spreadsheet's count of days
             return Column(name, "date", whole=True)
         if lowest > 19_000_000 and highest < 21_000_000 and all(is_date(str(int(day))) for day in values[:50]):
             return Column(name, "date", whole=True)
@@ -152,11 +155,12 @@ def _are_whole(values: np.ndarray) -> bool:
 
 def _is_key(name: str, last_word: str, values: np.ndarray) -> bool:
     """Whether integers only tell the rows apart: they differ, and they count the rows or are named like a key."""
-    if last_word in _CODE_WORDS | _KEY_WORDS or name.lower().startswith(("id_", "id ", "unnamed:")):
+    is_contact = values.min() >= 1e7 and last_word in _CONTACT_WORDS
+    if is_contact or last_word in _CODE_WORDS | _KEY_WORDS or _KEY_NAME.search(name):
         return pl.Series(values).n_unique() > 0.95 * len(values)
     if len(values) < 20 or re.fullmatch(r"[a-z]\d*", name) or last_word in ("year", "age"):
         return False
-    if name == "column_1" and np.all(values[1:] > values[:-1]):  # the row numbers of a frame that was filtered
+    if name == "column_1" and np.all(values[1:] > values[:-1]):  # the keys of a table without a header
         return True
     return float(values.max()) - float(values.min()) == len(values) - 1 and pl.Series(values).n_unique() == len(values)
 
@@ -164,6 +168,11 @@ def _is_key(name: str, last_word: str, values: np.ndarray) -> bool:
 def _words(name: str) -> list[str]:
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name.replace("#", " no").replace("№", " no"))
     return [word.lower() for word in words]
+
+
+def _names_date(name: str) -> bool:
+    words = _words(name)
+    return "date" in words and ("to", "date") not in pairwise(words[1:])  # not "sales to date"
 
 
 def _last_word(name: str) -> str:
@@ -185,7 +194,7 @@ def _infer_words(cells: pl.Series, declared: bool = False) -> Column:
     if n_named == 0:
         return _unique_to_rows(sample)
     if not declared:
-        mostly_distinct = len(counts) > max(10, counts.total() / 2)
+        mostly_distinct = len(counts) > max(MIN_ROWS, counts.total() / 2)
         names_things = len(counts) > MAX_CATEGORIES and _last_word(name) in _CODE_WORDS | _PERSONAL_WORDS
         if mostly_distinct or names_things or n_named < _MIN_NAMED_SHARE * counts.total():
             return _unique_to_rows(sample)

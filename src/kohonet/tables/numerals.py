@@ -25,6 +25,10 @@ class Marks(NamedTuple):
     decimal: str | None = None  # the mark, if some cell can be read in one way only
     doubtful: str | None = None  # otherwise, a cell that can be read in two
 
+    @property
+    def doubtful_mark(self) -> str:
+        return "," if "," in (self.doubtful or "") else "."
+
 
 def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
     """Text as Float64, null where it is no number. `decimal` decides only the cells that can be read in two ways."""
@@ -75,15 +79,17 @@ def find_marks(cells: pl.Series) -> Marks:
     return Marks(doubtful=marked.filter(either_way)[0] if either_way.any() else None)
 
 
-def has_thousands_points(cells: pl.Series) -> bool:
-    """Whether points that all have three digits after them set off thousands, as in 850, 1.200, 13.475.
+def sets_off_thousands(cells: pl.Series, mark: str) -> bool:
+    """Whether marks that all have three digits after them set off thousands, as in 850, 1.200, 13.475.
 
     That takes many such cells beside bare hundreds: decimals cut to three places would not be mixed with those.
     """
-    has_hundreds = cells.str.contains("^[^0-9.]*[0-9]{3}[^0-9]*$").any()
+    if mark == "," and cells.str.contains("[$£][0-9]").any():  # dollars and pounds have no decimal comma
+        return True
+    has_hundreds = cells.str.contains("^[^0-9.,]*[0-9]{3}[^0-9]*$").any()
     if not has_hundreds or cells.str.contains("[0-9]{4}").any():
         return False
-    return cells.filter(cells.str.contains(r"[0-9]\.[0-9]")).n_unique() >= 5
+    return cells.filter(cells.str.contains(f"[0-9][{mark}][0-9]")).n_unique() >= 5
 
 
 def _vote(cells: pl.Series) -> str | None:

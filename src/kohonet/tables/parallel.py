@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import cache
+from threading import Thread
 from typing import TypeVar
 
 import polars as pl
@@ -13,18 +14,23 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _FEW_ROWS = 20_000
+_PATIENCE_SECONDS = 10
 
 
 @cache
-def _first_process() -> int:
-    return os.getpid()
+def _owning_process() -> int | None:
+    """The process in which polars runs; None if it does not answer, as when the parent of a fork had used it."""
+    probe = Thread(target=lambda: pl.scan_csv(b"a,b\n1,2\n").collect()[[0, 0]], daemon=True)
+    probe.start()
+    probe.join(_PATIENCE_SECONDS)
+    return None if probe.is_alive() else os.getpid()
 
 
 def check_process() -> None:
     """The threads of polars do not survive a fork, and its next call in the child would wait for them for ever."""
-    if _first_process() != os.getpid():
+    if _owning_process() != os.getpid():
         raise KohonetError(
-            "This process was forked after a table had been used, and polars cannot run in it. "
+            "This process was forked after polars had been used, which cannot run in it. "
             'Start workers with multiprocessing.get_context("spawn"), or use threads.'
         )
 

@@ -12,10 +12,12 @@ from kohonet.tables.categories import OTHER, parse_categories
 from kohonet.tables.columns import Column
 from kohonet.tables.frames import as_text, spread
 from kohonet.tables.inference import typed_numbers
-from kohonet.tables.numerals import find_marks, find_unit, has_thousands_points, parse_numbers, without_unit
+from kohonet.tables.numerals import OTHER_MARK, find_marks, find_unit, parse_numbers, sets_off_thousands, without_unit
 from kohonet.tables.words import MISSING_AMONG_NUMBERS, counted, fold, quoted
 
 Pairs = list[tuple[Column, pl.Series]]
+
+_GIVE_DECIMAL = "Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
 
 
 def settle_spellings(pairs: Pairs, decimal: str | None, date_order: str | None, *, is_new: bool) -> list[Column]:
@@ -42,6 +44,7 @@ def parse_column(column: Column, cells: pl.Series, notes: list[str]) -> pl.Serie
     if _is_text(cells):
         cells = as_text(cells)
         values = _parse_numbers(column, cells) if column.kind == "number" else _parse_dates(column, cells)
+        notes += _doubts(column, cells, values)
     else:
         values = typed_numbers(cells) if column.kind == "number" else dates.from_numbers(typed_numbers(cells))
     if values.null_count() > cells.null_count():
@@ -71,29 +74,33 @@ def _settle_decimals(pairs: Pairs, chosen: str | None, is_new: bool) -> Iterator
     found = [find_marks(cells) for _, cells in pairs]
     shown = [marks.decimal for marks in found]
     respelled = _is_respelled(shown, [column.decimal for column, _ in pairs])
-    doubted = (cells for (_, cells), marks in zip(pairs, found, strict=True) if marks.doubtful)
-    common = _agreed(shown) if any(shown) else "," if any(map(has_thousands_points, doubted)) else None
-    for (column, cells), (decimal, doubtful) in zip(pairs, found, strict=True):
-        sample = spread(cells, 2000)
-        signs = _signs(sample, doubtful)
-        if doubtful:
-            mark = "," if "," in doubtful else "."
-            recorded = column.decimal if mark in column.signs and not respelled else None
-            decimal = chosen or recorded or common
-            if decimal is None:
-                _check_point_fits(column, cells, doubtful, is_new)
-                decimal, signs = ".", signs + "?"
-            column = replace(column, whole=decimal != mark) if is_new else column
+    implied = (
+        OTHER_MARK[marks.doubtful_mark]
+        for (_, cells), marks in zip(pairs, found, strict=True)
+        if marks.doubtful and sets_off_thousands(cells, marks.doubtful_mark)
+    )
+    common = _agreed(shown if any(shown) else list(implied))
+    for (column, cells), marks in zip(pairs, found, strict=True):
+        sample, decimal = spread(cells, 2000), marks.decimal
+        signs = _signs(sample, marks.doubtful)
+        if marks.doubtful:
+            recorded = column.decimal if marks.doubtful_mark in column.signs and not respelled else None
+            if not (chosen or common) and (is_new or "?" in column.signs):
+                signs += "?"
+            if not (chosen or recorded or common or is_new):
+                _check_point_fits(column, cells, marks.doubtful)
+            decimal = chosen or recorded or common or "."
+            column = replace(column, whole=decimal != marks.doubtful_mark) if is_new else column
         yield replace(column, decimal=decimal, signs=signs, unit=column.unit or find_unit(sample))
 
 
-def _check_point_fits(column: Column, cells: pl.Series, doubtful: str, is_new: bool) -> None:
+def _check_point_fits(column: Column, cells: pl.Series, doubtful: str) -> None:
     """The point is the usual decimal mark. Where it would go against what a column held, there is no telling."""
     is_unlike = not column.whole if "," in doubtful else column.whole and cells.str.contains(r"\.0*[1-9]").any()
-    if not is_new and (column.decimal or is_unlike):
+    if column.decimal or is_unlike:
         raise DataError(
             f"In column {column.name!r}, {doubtful!r} is ambiguous, and is not written as in the training rows. "
-            "Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
+            f"{_GIVE_DECIMAL}"
         )
 
 
@@ -128,6 +135,17 @@ def _parse_dates(column: Column, cells: pl.Series) -> pl.Series:
     if moments.null_count() == cells.null_count():
         return moments
     return moments.fill_null(dates.from_numbers(parse_numbers(cells.set(moments.is_not_null(), None))))
+
+
+def _doubts(column: Column, cells: pl.Series, values: pl.Series) -> Iterator[str]:
+    """A note on each way in which the numbers may not mean what they were read as."""
+    if "?" in column.signs:
+        guess = "1,234 was read as 1234" if "," in column.signs else "1.234 was read with a decimal point"
+        yield f"Column {column.name!r} is ambiguous: no cell shows its decimal mark, so {guess}. {_GIVE_DECIMAL}"
+    if len(column.currencies) > 1:
+        yield f"Column {column.name!r} mixes {' and '.join(column.currencies)}, which were not converted."
+    if "%" in column.signs and (values.filter(~cells.str.contains("%")).abs() > 1).any():
+        yield f"Column {column.name!r} is ambiguous: 5% was read as 0.05, but a bare 5 as 5. Write its cells alike."
 
 
 def _note_strays(column: Column, cells: pl.Series, values: pl.Series, notes: list[str]) -> None:

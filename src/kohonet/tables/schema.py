@@ -13,7 +13,9 @@ from kohonet.checks import check_choice
 from kohonet.errors import DataError, ParameterError
 from kohonet.tables.columns import USABLE_KINDS, Column
 from kohonet.tables.dates import DATE_ORDERS, to_days
+from kohonet.tables.frames import as_text
 from kohonet.tables.inference import infer_column
+from kohonet.tables.numerals import OTHER_MARK
 from kohonet.tables.parallel import map_parts
 from kohonet.tables.parsing import parse_column, settle_spellings
 from kohonet.tables.wide import plain_numbers
@@ -80,7 +82,7 @@ class Schema:
             raise DataError("The table has no rows.")
         roles = assign(frame, ignore=(ignore, "carried"), supplementary=(supplementary, "supplementary"))
         kinds = assign(frame, categorical=(categorical, "category"), numeric=(numeric, "number"))
-        roles = dict.fromkeys(set(_clocks(frame)) - set(kinds), "carried") | roles
+        roles = dict.fromkeys(_bookkeeping(frame) - set(kinds), "carried") | roles
         plain = plain_numbers([cells for cells in frame if cells.name not in kinds], decimal)
         table = [plain.columns.get(cells.name, cells) for cells in frame]
         guesses = map_parts(lambda cells: infer_column(cells, kinds.get(cells.name)), table, frame.height)
@@ -124,9 +126,10 @@ class Schema:
         """
         names = self.locate(frame)
         if absent := [column.name for column in self.trained if column.name not in names]:
+            remedy = " It needs a header row; see --header." if frame.columns[:2] == ["column_1", "column_2"] else ""
             raise DataError(
                 f"The table lacks {quoted(absent, 10)}, which the map was trained on. "
-                f"Its columns are {quoted(frame.columns, 10)}."
+                f"Its columns are {quoted(frame.columns, 10)}.{remedy}"
             )
         used = [column for column in self.columns if column.role != "carried" and column.name in names]
         pairs = [(column, frame[names[column.name]]) for column in used]
@@ -173,19 +176,25 @@ def _with_role(column: Column, role: str | None) -> Column:
     return replace(column, role=role or "trained")
 
 
-def _clocks(frame: pl.DataFrame) -> list[str]:
-    """A cytometer's Time channel, which says when a cell passed and nothing of the cell."""
+def _bookkeeping(frame: pl.DataFrame) -> set[str]:
+    """The columns that say where a row came from and nothing of it: a cytometer's Time, and a pandas index."""
     from_cytometer = any(name.upper().startswith(("FSC", "SSC", "EVENT_LENGTH")) for name in frame.columns)
-    return [name for name in frame.columns if from_cytometer and name.lower() == "time"]
+    clocks = {name for name in frame.columns if from_cytometer and name.lower() == "time"}
+    index = {name for name in frame.columns if name.startswith("__index_level_")}
+    if frame.width > 1 and frame.columns[0] == "column_1" and frame.columns[1] != "column_2":  # it alone has no name
+        numbers = as_text(frame.to_series(0)).cast(pl.UInt64, strict=False)
+        index |= {"column_1"} if not numbers.has_nulls() and numbers.is_unique().all() else set()
+    return clocks | index
 
 
 def _why_nothing_trains(n_rows: int, columns: list[Column]) -> str:
     if n_rows == 1:
         return "The table has only one row (1 sample), so no column varies and there is nothing to train on."
     reasons = "; ".join(f"{column.name!r}: {column.describe().partition(';')[0]}" for column in columns[:10])
+    remedy = " If it has more columns, give --separator." if len(columns) == 1 else ""
     return (
         f"The table has no usable column to train on ({reasons or 'no columns'}). Each is ignored, supplementary, an "
-        "identifier, free text, constant or empty. --numeric and --categorical overrule a guess."
+        f"identifier, free text, constant or empty. --numeric and --categorical overrule a guess.{remedy}"
     )
 
 
@@ -193,7 +202,7 @@ def _respelling_notes(recorded: Column, now: Column) -> list[str]:
     if now is recorded:
         return []
     new_unit = now.unit != recorded.unit or set(now.currencies) - set(recorded.currencies)
-    new_thousands = {".": ",", ",": "."}.get(now.decimal or "", "") in set(now.signs) - set(recorded.signs)
+    new_thousands = OTHER_MARK.get(now.decimal or "", "") in set(now.signs) - set(recorded.signs)
     new_percent = now.signs and ("%" in now.signs) != ("%" in recorded.signs)
     new_decimal = now.decimal and now.decimal != (recorded.decimal or ".")
     new_order = now.date_order and now.date_order != recorded.date_order

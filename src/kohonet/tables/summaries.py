@@ -1,22 +1,27 @@
-"""Finding the rows of a sheet that sum up the others or comment on them."""
+"""Finding the rows of a sheet that sum up the others, comment on them or start another table."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from kohonet.errors import DataError
 from kohonet.tables.header import COLUMNS_LOOKED_AT, Row, is_number, is_word
 from kohonet.tables.numerals import find_marks, parse_numbers
-from kohonet.tables.words import fold
+from kohonet.tables.words import fold, quoted
 
 _TOTAL_WORD = "(?:sub-?|zwischen|gesamt)?(?:total[es]?|sum|summe|gesamt|ergebnis|итого|всего|合计|合計)"
 _TOTAL = re.compile(rf"(?:grand|overall)?{_TOTAL_WORD}(?:general|\(.*\)|:)?")
 _NAMES_A_TOTAL = rf"(?i)^\s*{_TOTAL_WORD}\b|\b{_TOTAL_WORD}:?\s*$"
 _STATISTIC = re.compile(r"(?:average|avg|mean|median|count|min|minimum|max|maximum|sd|std|std?\.?dev|mittelwert):?")
+_NAMES_AN_AVERAGE = re.compile(r"\b(?:average|avg|mean|median)\b", re.IGNORECASE)
 _NOTE_START = r"[#`*©]|[^\W\d]+(?: \w+)*: "
 _FOOTNOTE = re.compile(rf"{_NOTE_START}|\(|\d+ (?:rows|records)|\D+(?: \S+){{4}}|end of ", re.IGNORECASE)
 _COLUMNS_CHECKED = 5
 _MAX_SUBTOTALS = 500
+_MAX_BREAKS = 50
+_MAX_TITLE_ROWS = 3
 
 
 def starts_note(cell: str) -> bool:
@@ -42,6 +47,8 @@ def is_footer(grid: pl.DataFrame, blank: np.ndarray) -> bool:
     if _STATISTIC.fullmatch(fold(label)) and len(words) == 1 and numbers:
         may_be_name = fold(label) in ("min", "max", "count", "sd")
         return not may_be_name or is_odd or stands_apart or is_footer(grid.head(-1), blank)
+    if _NAMES_AN_AVERAGE.search(label[:200]) and len(words) == 1 and numbers and is_odd:
+        return True
     may_be_total = len(numbers) > 1 or not row[0] or is_odd
     if numbers and may_be_total and all(_adds_up(grid.to_series(at)) for at in numbers):
         return True
@@ -71,6 +78,31 @@ def subtotal_rows(grid: pl.DataFrame) -> list[int]:
     # In statistics, Total is often a category beside Men and Women; such a row has all that the others have.
     found = {index: _row(grid, index) for index in rows[adds_up].tolist()}
     return [index for index, row in found.items() if _is_odd(row, usual) or sum(map(is_word, row)) == 1]
+
+
+def check_one_table(grid: pl.DataFrame, blank: pl.Series, headers: pl.Series, n_footer_rows: int) -> None:
+    """Refuse a grid in which a blank row, and perhaps a title, are followed by another table's header."""
+    if not 0 < len(blank) <= _MAX_BREAKS:
+        return
+    filled = np.setdiff1d(np.arange(grid.height), blank)
+    usual = _usual_row(grid, filled)
+    for start in np.setdiff1d(np.searchsorted(filled, blank), [0]):
+        below = filled[start : start + _MAX_TITLE_ROWS + 2].tolist()
+        for index, next_index in pairwise(below):
+            row = _row(grid, index)
+            if index in headers or any(map(is_number, row)):
+                break
+            if _heads_table(row, usual) and any(map(is_number, _row(grid, next_index))):
+                raise DataError(
+                    f"It holds a second table, under the header {quoted(filter(None, row))}. Save each on its own, "
+                    f"or give --skip-footer {len(filled) - start + n_footer_rows} to read the first."
+                )
+
+
+def _heads_table(row: Row, usual: Row) -> bool:
+    names = list(filter(None, row))
+    over_numbers = any(cell and is_number(above) for cell, above in zip(row, usual, strict=True))
+    return over_numbers and 1 < len(names) == len(set(names)) and all(map(is_word, names))
 
 
 def _row(grid: pl.DataFrame, index: int) -> Row:

@@ -9,8 +9,8 @@ import polars as pl
 
 from kohonet.tables.cells import Cells, ReadOptions
 from kohonet.tables.header import RULE, Header, Row, is_number
-from kohonet.tables.summaries import is_footer, subtotal_rows
-from kohonet.tables.words import counted, quoted
+from kohonet.tables.summaries import check_one_table, is_footer, subtotal_rows
+from kohonet.tables.words import PADDING, counted, quoted
 
 _MAX_FOOTER_ROWS = 20
 _LEFT_OUT = {
@@ -32,6 +32,7 @@ def tidy(grids: Iterable[pl.DataFrame], header: Header, source: Path, options: R
             grid, footer = _cut_footer(grid, options.skip_footer)
         unwanted = _sparse_rows(grid) | {"repeated header": _header_rows(grid, header.labels)}
         if is_last and padding is None and options.skip_footer is None:  # reports made by hand fit in one batch
+            check_one_table(grid, unwanted["blank row"], unwanted["repeated header"], len(footer))
             unwanted["subtotal row"] = pl.Series(subtotal_rows(grid), dtype=pl.get_index_type())
         if len(rows := pl.concat(unwanted.values())):
             grid = grid.filter(~_mask(rows, grid.height))
@@ -77,7 +78,7 @@ def _mask(rows: pl.Series, height: int) -> np.ndarray:
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
-    return (cells.str.strip_chars(" \t\n\xa0\x1a\0") == "").fill_null(True)
+    return (cells.str.strip_chars(PADDING) == "").fill_null(True)
 
 
 def _sparse_rows(grid: pl.DataFrame) -> dict[str, pl.Series]:
@@ -104,7 +105,7 @@ def _header_rows(grid: pl.DataFrame, labels: Row) -> pl.Series:
     rows = (grid.to_series(named[1][0]).str.contains(named[1][1], literal=True)).arg_true()
     for at, label in named:
         if len(rows):
-            rows = rows.filter(grid.to_series(at).gather(rows).str.strip_chars(" \t\N{BYTE ORDER MARK}") == label)
+            rows = rows.filter(grid.to_series(at).gather(rows).str.strip_chars(PADDING) == label)
     return rows
 
 

@@ -10,6 +10,7 @@ MISSING_WORDS = frozenset(["", *_PLACEHOLDERS.split(), *_SPREADSHEET_ERRORS.spli
 # Among numbers or dates these can only be gaps. Among words they may be answers.
 MISSING_AMONG_NUMBERS = MISSING_WORDS | {"none", "nil", "missing", "nd", "n.d", "0000-00-00", "0000-00-0000:00:00"}
 
+PADDING = " \t\n\xa0\x1a\0\u200b\ufeff"  # spaces, and what else no editor shows
 _PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # polars takes such a name for a selector, unless a space follows
 _INVISIBLE = re.compile(r"[\s\x00\u200b\ufeff]+")
 

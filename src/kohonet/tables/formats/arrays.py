@@ -12,7 +12,6 @@ from kohonet.tables.cells import Cells, ReadOptions
 from kohonet.tables.frames import to_polars
 from kohonet.tables.limits import MAX_COLUMNS, check_limit
 
-_PANDAS_INDEX = "__index_level_"
 _BATCHES_A_READ = 4  # a row group that two reads share is decoded twice
 
 
@@ -25,13 +24,12 @@ def read_parquet(path: Path, options: ReadOptions) -> Iterator[Cells]:
     scan = scan_parquet(path)
     names = scan.collect_schema().names()
     check_limit(len(names), MAX_COLUMNS, "columns")
-    index = tuple(name for name in names if name.startswith(_PANDAS_INDEX))
     n_rows = scan.select(pl.len()).collect().item()
-    step = max(n_rows, 1) if options.batch_cells is None else _rows_in_batch(options.batch_cells, len(names))
+    step = options.batch_rows(n_rows, len(names))
     # Slices, since collect_batches reads ahead by many row groups, however large they are.
     for start in range(0, n_rows, _BATCHES_A_READ * step):
         for frame in scan.slice(start, _BATCHES_A_READ * step).collect().iter_slices(step):
-            yield Cells(to_polars(frame), path, carried=index)
+            yield Cells(to_polars(frame), path)
 
 
 def read_npy(path: Path, options: ReadOptions) -> Iterator[Cells]:
@@ -44,11 +42,7 @@ def read_npy(path: Path, options: ReadOptions) -> Iterator[Cells]:
     if array.ndim == 0 or array.size == 0:
         raise DataError("It has no rows.")
     guesses = [f"Took each {array.shape[1:]} slice of the array for one row."] if array.ndim > 2 else []
-    step = _rows_in_batch(options.batch_cells or array.size, width)
+    step = options.batch_rows(len(array), width)
     for start in range(0, len(array), step):
         rows = np.array(array[start : start + step])
         yield Cells(to_polars(rows if rows.dtype.names else rows.reshape(len(rows), width)), path, guesses)
-
-
-def _rows_in_batch(n_cells: int, width: int) -> int:
-    return max(n_cells // max(width, 1), 1)

@@ -10,7 +10,14 @@ import polars as pl
 
 from kohonet.errors import DataError
 from kohonet.tables.cells import Cells, ReadOptions
-from kohonet.tables.formats.records import SEPARATORS, Record, guess_separator, read_head, read_records
+from kohonet.tables.formats.records import (
+    SEPARATORS,
+    Record,
+    check_not_fixed_width,
+    guess_separator,
+    read_head,
+    read_records,
+)
 from kohonet.tables.formats.text import BLOCK_LENGTH, guess_encoding, read_blocks
 from kohonet.tables.header import Header, Row, column_names, find_header, is_number
 from kohonet.tables.limits import MAX_FIELD_LENGTH, check_limit, check_padding
@@ -28,6 +35,8 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
     text = next(blocks, "")
     if not text.strip():
         raise DataError("It is empty: it has no rows.")
+    if text.count("\0", 0, 100) > 2:
+        raise DataError("It holds binary data, not a table. If it is text, give --encoding, such as utf-16-le.")
     guesses = []
     if not options.encoding and encoding != "utf_8":
         guesses.append(f"Read the text as {encoding}; if letters look wrong, give --encoding.")
@@ -39,6 +48,8 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Cells]:
         text, blocks = _unquote_lines(text), map(_unquote_lines, blocks)
         separator = guess_separator(text, n_skipped)
         guesses.append("Took off the quotes around whole lines; --separator keeps them.")
+    if separator in (None, " ") and not options.separator:
+        check_not_fixed_width(text)
     if separator is None:
         separator = next((mark for mark in ",;\t" if mark not in text), ",")
         guesses.append("Found no separator, so there is one column; see --separator.")

@@ -39,10 +39,13 @@ def read_fcs(path: Path, options: ReadOptions) -> Iterator[Cells]:
         warnings.append(
             "The intensities look raw. Consider --compensate, and --arcsinh 150 (flow) or --arcsinh 5 (mass cytometry)."
         )
+    stains = zip(names, map(str.strip, sample.pns_labels), strict=True)
+    legend = ", ".join(f"{name} is {stain}" for name, stain in stains if stain not in ("", name))
+    guesses = [f"Columns have the channels' names: {legend}."] if legend else []
     carried = tuple(name for name in names if name.lower() == "time")
-    step = max((options.batch_cells or events.size) // len(names), 1)
+    step = options.batch_rows(*events.shape)
     for start in range(0, max(len(events), 1), step):
-        yield Cells(pl.DataFrame(events[start : start + step], names, orient="row"), path, [], warnings, carried)
+        yield Cells(pl.DataFrame(events[start : start + step], names, orient="row"), path, guesses, warnings, carried)
 
 
 def _compensate(events: np.ndarray, sample: Any) -> None:

@@ -4,13 +4,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice, zip_longest
 from typing import NamedTuple
 
 from kohonet.errors import DataError
 from kohonet.tables.dates import is_date
 from kohonet.tables.header import HEAD_ROWS, Row, is_number
 from kohonet.tables.limits import MAX_COLUMNS, MAX_FIELD_LENGTH, check_limit
+from kohonet.tables.words import quoted
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", "^": "carets", "~": "tildes", " ": "spaces"}
 _LAST_RESORTS = "^~ "
@@ -80,6 +81,22 @@ def guess_separator(text: str, n_skipped: int) -> str | None:
     if problem and not scores:
         raise problem
     return max(scores, key=scores.__getitem__, default=None)
+
+
+def check_not_fixed_width(text: str) -> None:
+    """Columns that are lined up with spaces cannot be cut at spaces if their cells hold some too."""
+    lines = [line for line in text[:_HEAD_LENGTH].split("\n")[1:HEAD_ROWS] if line.strip()][-21:-1]
+    if '"' in "".join(lines) or 2 * sum("  " in line.strip() for line in lines) <= max(len(lines), 4):
+        return
+    is_gutter = [set(characters) == {" "} for characters in zip_longest(*lines, fillvalue=" ")]
+    has_columns = [is_blank for is_blank, _ in groupby(is_gutter)].count(False) > 1
+    for line in lines if has_columns else []:
+        for cell in re.finditer(r"(?<!\S)[^\W\d]\S*(?=( [^\W\d]\S*))", line):
+            if not is_gutter[cell.end()]:
+                raise DataError(
+                    f"Its columns have fixed widths, and cells such as {quoted([cell[0] + cell[1]])} hold spaces. "
+                    "Save it as CSV or xlsx, or give --separator."
+                )
 
 
 def _score(rows: list[Row]) -> tuple[float, bool]:

@@ -1,5 +1,6 @@
 """Opening a text file, gzipped or not, in blocks of whole lines."""
 
+import codecs
 import gzip
 import io
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from kohonet.errors import DataError, ParameterError
 from kohonet.tables.limits import MAX_FIELD_LENGTH, MAX_LINE_LENGTH, check_limit, check_packing
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
+_CODECS = {"utf-8": "utf-8-sig"}
 _NAME_IT = "Name its encoding with --encoding, such as utf-16-le or cp1250."
 _SAMPLE_BYTES = 1 << 24
 BLOCK_LENGTH = 1 << 23
@@ -34,7 +36,7 @@ def read_blocks(path: Path, encoding: str) -> Iterator[str]:
     """The text in blocks that end where a line does, outside quotes. Every kind of line end becomes a line feed."""
     with path.open("rb") as file:
         try:
-            text = io.TextIOWrapper(_unpacked(file), encoding)
+            text = io.TextIOWrapper(_unpacked(file), _CODECS.get(codecs.lookup(encoding).name, encoding))
         except LookupError:
             raise ParameterError(f"encoding must be a name such as utf-8 or cp1251; got {encoding!r}.") from None
         n_read = 0
@@ -43,9 +45,7 @@ def read_blocks(path: Path, encoding: str) -> Iterator[str]:
                 block += _rest_of_row(text, block)
                 n_read += len(block)
                 check_packing(file.tell(), n_read)
-                if block.count("\0", 0, 100) > 2:
-                    raise UnicodeError  # a binary file, or UTF-16 that does not say so
-                yield block.removeprefix("\N{BYTE ORDER MARK}")
+                yield block
         except UnicodeError as error:
             raise DataError(f"It is not text in {encoding} throughout. {_NAME_IT}") from error
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from kohonet.errors import DataError
 from kohonet.tables.cells import Cells, ReadOptions
+from kohonet.tables.formats.merges import Spans, fill_down, merged_rows
 from kohonet.tables.formats.workbook_size import check_size
 from kohonet.tables.header import HEAD_ROWS, column_names, find_header
 from kohonet.tables.tidying import tidy
@@ -19,7 +20,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Iterator[Cells]:
     try:
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _choose_sheet(book, options.sheet)
-        grid = _load_text(book, sheet)
+        grid = _load_text(book, sheet, merged_rows(path, book.sheet_names.index(sheet)))
     except fastexcel.FastExcelError as error:
         raise DataError(f"It is damaged, or is no workbook ({str(error).splitlines()[0]}).") from error
     head = grid.head((options.skip_rows or 0) + HEAD_ROWS).fill_null("")
@@ -47,12 +48,14 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
     return next(name for name, size in sizes.items() if 10 * size >= max(sizes.values()) or max(sizes.values()) <= 0)
 
 
-def _load_text(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
-    texts = book.load_sheet(sheet, header_row=None, dtypes="string").to_polars()
-    if texts.is_empty():
+def _load_text(book: fastexcel.ExcelReader, sheet: str, merged: dict[int, Spans]) -> pl.DataFrame:
+    texts = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+    if texts.width == 0:
         raise DataError(f"Its sheet {sheet!r} is empty: it has no rows.")
     numbers = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
-    return pl.DataFrame([_mend(*pair) for pair in zip(texts, numbers, strict=True)])
+    columns = enumerate(texts.to_polars(), texts.selected_columns[0].absolute_index)
+    filled = (fill_down(cells, merged.get(at, [])).tail(numbers.height) for at, cells in columns)
+    return pl.DataFrame([_mend(*pair) for pair in zip(filled, numbers, strict=True)])
 
 
 def _mend(texts: pl.Series, numbers: pl.Series) -> pl.Series:

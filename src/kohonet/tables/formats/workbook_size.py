@@ -30,12 +30,12 @@ def check_size(path: Path) -> None:
         names = archive.namelist()
         lengths = pl.Series(dtype=pl.Int64)
         for name in (name for name in names if name.lower().endswith("sharedstrings.xml")):
-            lengths = _text_lengths(_elements(archive, name, "si>"))
+            lengths = _text_lengths(elements(archive, name, "si>"))
         for name in (name for name in names if "worksheets/" in name):
-            _check_sheet(_elements(archive, name, "row>"), lengths)
+            _check_sheet(elements(archive, name, "row>"), lengths)
 
 
-def _elements(archive: zipfile.ZipFile, name: str, tag_end: str) -> Iterator[pl.Series]:
+def elements(archive: zipfile.ZipFile, name: str, tag_end: str) -> Iterator[pl.Series]:
     """A member's XML, a block at a time, cut wherever a tag ends so."""
     rest = ""
     with archive.open(name) as member:
@@ -70,7 +70,7 @@ def _check_sheet(blocks: Iterator[pl.Series], text_lengths: pl.Series) -> None:
         n_rows = max(n_rows + len(rows), *numbers.cast(pl.Int64).drop_nulls().top_k(1), 0)
         unplaced = rows.str.count_matches(r"[<:]c[\s/>]").cast(pl.Int64) - rows.str.count_matches(r"\sr=.[A-Za-z]")
         letters = cells.str.extract("[A-Za-z]+", 0).unique().str.to_uppercase()
-        n_columns = max(n_columns, max(map(_column_number, letters), default=0) + max(unplaced))
+        n_columns = max(n_columns, max(map(column_number, letters), default=0) + max(unplaced))
         check_limit(n_columns, SHEET_COLUMNS, "columns in a sheet")
         check_limit(n_rows * n_columns, MAX_SHEET_CELLS, "cells in a sheet, counting empty ones between")
         if len(long_texts):
@@ -83,5 +83,5 @@ def _found(rows: pl.Series, pattern: str) -> pl.Series:
     return rows.str.join().str.extract_all(pattern)[0]
 
 
-def _column_number(letters: str) -> int:
+def column_number(letters: str) -> int:
     return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
