@@ -91,7 +91,7 @@ class Lattice:
         """Evenly spread units, in rising order: about one in every `step` along each axis."""
         units = np.zeros(1, np.intp)
         for side in self.shape:
-            count = min(math.ceil(side / step), side)
+            count = min(max(math.ceil(side / step), 3), side)  # with fewer, a short axis would lose its direction
             units = np.add.outer(units * side, np.arange(side, 2 * side * count, 2 * side) // (2 * count)).ravel()
         return units
 

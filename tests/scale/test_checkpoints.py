@@ -12,7 +12,7 @@ from sklearn.base import clone
 from kohonet import SOM, VectorQuantizer, load, save
 from kohonet.errors import ModelFileError, ParameterError
 from kohonet.schedules import Exponential
-from kohonet.training import online, search
+from kohonet.training import online, workload
 from kohonet.training.conscience import DeSieno
 from kohonet.training.sources import MemorySource, StreamSource
 
@@ -73,7 +73,7 @@ def test_a_broken_fit_ends_in_the_very_same_model(name, gappy, path, rng):
 
 @pytest.mark.parametrize("name", ["sampled", "every row", "k-means, set epochs"])
 def test_a_pruned_search_resumes_with_its_sums_in_the_same_order(name, X, path, monkeypatch):
-    monkeypatch.setattr(search, "WORK_TO_PRUNE", 0)
+    monkeypatch.setattr(workload, "WORK_TO_PRUNE", 0)
     size = {"n_units": 150} if "k-means" in name else {"shape": (12, 12)}
     model, X = clone(MODELS[name]).set_params(random_state=0, **size), X / np.float64(3)
     unbroken = clone(model).fit(X)

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from kohonet import SOM
 from kohonet.kernels import search as kernels
-from kohonet.training import search
+from kohonet.training import search, workload
 from kohonet.training.threads import run_parts
 
 
@@ -55,7 +55,7 @@ def test_ctrl_c_stops_every_thread_after_one_short_call(rng, monkeypatch):
         return compiled(*arguments)
 
     search.winners(X[:1000], prototypes)
-    monkeypatch.setattr(search, "WORK_PER_CALL", 1e6)
+    monkeypatch.setattr(workload, "WORK_PER_CALL", 1e6)
     monkeypatch.setattr(kernels, "search", interrupting)
     with pytest.raises(KeyboardInterrupt):
         search.winners(X, prototypes, n_jobs=2)

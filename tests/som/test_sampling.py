@@ -33,6 +33,13 @@ def test_a_distinct_group_of_one_row_in_2000_gets_a_unit_of_its_own(rng):
         assert som.quantization_error(X[group]) < 1.2 * own_spread
 
 
+def test_a_narrow_strip_spreads_across_its_width(rng):
+    X = rng.random((20_000, 2)) * [1, 12]
+    across = SOM((4, 48), topology="rectangular", random_state=0).fit(X).prototypes_[:, 0].reshape(4, 48)
+    assert len(np.unique(np.sign(np.diff(across, axis=0)))) == 1
+    assert np.ptp(across, axis=0).min() > 0.4
+
+
 def test_the_last_epoch_sees_every_row(rng):
     X = rng.normal(size=(50_000, 3))
     assert_allclose(SOM((1,), random_state=0).fit(X).prototypes_[0], X.mean(axis=0), atol=1e-12)
@@ -61,5 +68,5 @@ def test_a_sample_of_a_sample_keeps_its_rows_and_their_numbers(convert, rng, mon
 
 def test_thinning_spreads_units_evenly():
     assert Lattice((9,)).thinned(3).tolist() == [1, 4, 7]
-    assert Lattice((4, 6)).thinned(2).tolist() == [7, 9, 11, 19, 21, 23]
+    assert Lattice((2, 8)).thinned(2).tolist() == [1, 3, 5, 7, 9, 11, 13, 15]
     assert Lattice((2, 3)).thinned(0.5).tolist() == list(range(6))

@@ -18,8 +18,11 @@ from kohonet.training.devices import CPU
 from kohonet.training.sampling import Sampler
 from kohonet.training.smoothing import smooth
 from kohonet.training.sources import Source
+from kohonet.training.threads import run_parts
 from kohonet.training.totals import Totals
 from kohonet.training.twins import equalize_twins
+
+SLAB_VALUES = 1 << 17
 
 
 class Epoch(NamedTuple):
@@ -59,9 +62,11 @@ def train_batch(
             totals = rows.totals(prototypes, metric)
         if rows is source:
             refuse_empty_columns(totals)
-        prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma, source.device, units)
+        prototypes = batch_step(totals, prototypes, lattice, neighborhood, sigma, source.device, units, source.n_jobs)
         bookmark.notes["searched"] = source.hints and source.hints.prototypes
-        yield Epoch(prototypes, totals.mean_distance)
+        error = totals.mean_distance
+        del totals, rows  # on a large map, the next epoch needs their memory
+        yield Epoch(prototypes, error)
 
 
 def batch_step(
@@ -72,24 +77,33 @@ def batch_step(
     sigma: float,
     device: str = CPU,
     units: NDArray[np.intp] | None = None,
+    n_jobs: int | None = None,
 ) -> NDArray[np.float64]:
     """Each prototype's neighbourhood-weighted mean. A value that no row reaches stays as it was.
 
     If only some `units` competed for the rows, the totals are theirs alone.
     """
-    sums, counts = totals.sums, totals.counts
-    if sigma > 0:
-        both = np.concatenate([sums, counts], axis=1)
-        if units is not None:
-            both, theirs = np.zeros((len(prototypes), both.shape[1])), both
-            both[units] = theirs
-        both = (smooth if device == CPU else _smoother(device))(both, lattice, neighborhood, sigma)
-        sums, counts = both[:, : sums.shape[1]], both[:, sums.shape[1] :]
-    unreached = counts <= 0
-    means = sums / (counts + unreached)
-    means += totals.origin
-    if unreached.any():
-        np.copyto(means, prototypes, where=unreached)
+    spread, all_counts = smooth if device == CPU else _smoother(device), totals.counts
+    means = np.empty_like(prototypes)
+
+    def update(columns: slice) -> None:
+        sums, counts = totals.sums[:, columns], all_counts if totals.gaps is None else all_counts[:, columns]
+        if sigma > 0:
+            both = np.concatenate([sums, counts], axis=1)
+            if units is not None:
+                both, theirs = np.zeros((len(prototypes), both.shape[1])), both
+                both[units] = theirs
+            both = spread(both, lattice, neighborhood, sigma)
+            sums, counts = both[:, : sums.shape[1]], both[:, sums.shape[1] :]
+        unreached = counts <= 0
+        np.add(sums / (counts + unreached), totals.origin[columns], out=means[:, columns])
+        if unreached.any():
+            np.copyto(means[:, columns], prototypes[:, columns], where=unreached)
+
+    # A few columns at a time stay in cache, and need little memory.
+    n_columns = prototypes.shape[1]
+    width = max(SLAB_VALUES // len(prototypes), 3) if device == CPU else n_columns
+    run_parts(update, [slice(start, start + width) for start in range(0, n_columns, width)], n_jobs)
     return means if neighborhood is gaussian or sigma == 0 else equalize_twins(means, totals.origin)
 
 

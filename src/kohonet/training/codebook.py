@@ -15,6 +15,7 @@ from kohonet.training.rows import read_only
 from kohonet.training.threads import serial_blas
 
 AXES_SAMPLE = 256  # prototypes from which the leading axes are estimated
+SKETCHED_AT_ONCE = 2048
 LEAST_SHARE_ON_AXES = 0.6  # of the codebook's variance; below it, sketches rule out too little
 
 
@@ -59,10 +60,12 @@ def build_tree(packed: Packed) -> Tree | None:
     if variances.sum() < LEAST_SHARE_ON_AXES * np.vdot(sample, sample):
         return None
 
-    table = packed.table.astype(np.float64)
-    along = table @ axes.T
-    remainder = np.sqrt(np.maximum(np.einsum("ij,ij->i", table, table) - np.einsum("ij,ij->i", along, along), 0))
-    sketches = np.concatenate([along, -remainder[:, None]], axis=1, dtype=np.float32)
+    sketches = np.empty((n_units + 1, n_axes + 1), np.float32)
+    for start in range(0, n_units + 1, SKETCHED_AT_ONCE):
+        here = slice(start, start + SKETCHED_AT_ONCE)
+        table = packed.table[here].astype(np.float64)
+        sketches[here, :-1] = along = table @ axes.T
+        sketches[here, -1] = -np.sqrt(np.maximum(np.vecdot(table, table) - np.vecdot(along, along), 0))
 
     n_places = LEAF << (math.ceil(n_units / LEAF) - 1).bit_length()
     units, n_cells = np.minimum(np.arange(n_places, dtype=np.int32), n_units), n_places // CELL

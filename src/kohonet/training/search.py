@@ -1,9 +1,8 @@
 """The winner search that every model calls. However it gets there, it finds what float64 brute force would."""
 
-import math
-import os
 from functools import reduce
 from itertools import accumulate, pairwise
+from mmap import mmap
 from operator import add
 from typing import Any, NamedTuple
 
@@ -21,14 +20,10 @@ from kohonet.training.codebook import build_tree, pack, typical_point
 from kohonet.training.rows import Rows, read_only, refuse_infinite
 from kohonet.training.threads import count_threads, run_parts
 from kohonet.training.totals import Totals
+from kohonet.training.workload import Workload
 
 FEW_ROWS = 8  # up to here, brute force is done before a codebook would be packed
-WORK_PER_THREAD = 1.2e7  # multiply-adds that are worth a thread: about a tenth of a millisecond
-WORK_PER_CALL = 2e9  # of a kernel, which cannot hear Ctrl-C
-WORK_TO_PRUNE = 2e8  # multiply-adds that are worth a tree
-CHUNK_BYTES = 4 << 20
-SUMS_BYTES = 64 << 20  # for all the threads' sums together
-CORES = min(os.cpu_count() or 1, 64)  # the machine's, not the call's: how rows are split must not depend on n_jobs
+LARGE_BYTES = 8 << 20
 
 
 class Nearest(NamedTuple):
@@ -84,11 +79,7 @@ class Search:
         self.metric = METRICS[check_choice("metric", metric, METRICS)]
         self.rule = {MANHATTAN: SUM, CHEBYSHEV: LARGEST}.get(self.metric, DOT)
         self.n_threads = count_threads(n_jobs)
-        # Costs are counted in multiply-adds, never timed, so that one input always takes one path.
-        self.row_work = len(self.prototypes) * (rows.shape[1] + kernels.UNIT_OVERHEAD)
-        self.sorting_work = 500 + (30 if hints is None else 10) * rows.shape[1]
-        self.work = len(rows) * self.row_work
-        self.prune, self.must_prune = self._pruning_could_pay() if prune is None else prune, bool(prune)
+        self.workload, self.prune = Workload(rows, len(self.prototypes), hints is not None), prune
         self.units = np.empty((len(rows), k), np.int32)
         self.distances = np.empty((0, k))
         self.weights = np.empty(0)
@@ -114,73 +105,47 @@ class Search:
             self.weights = weights
         return reduce(add, self._run())
 
-    def _pruning_could_pay(self) -> bool:
-        n_units = len(self.prototypes)
-        enough_rows = len(self.rows) >= max(2 * n_units, 16 * LANES)
-        return (
-            self.row_work > 2.5 * self.sorting_work
-            and n_units >= 8 * LEAF
-            and enough_rows
-            and self.work >= WORK_TO_PRUNE
-        )
-
     def _run(self) -> list[Any]:
         self.packed = pack(self.prototypes, self.metric, self.rows.dtype)
-        prunable = self.rule == DOT and self.units.shape[1] <= LEAF and len(self.prototypes) > LEAF
-        self.tree = build_tree(self.packed) if self.prune and prunable else None
-        if self.work < 2 * WORK_PER_THREAD:
-            return [self._search_part(range(len(self.rows)))]
-        return run_parts(
-            self._search_part, self._parts(), self.n_threads, cancel=lambda: setattr(self, "cancelled", True)
-        )
+        can_prune = self.rule == DOT and self.units.shape[1] <= LEAF < len(self.prototypes)
+        should_prune = self.workload.pruning_could_pay if self.prune is None else self.prune
+        self.tree = build_tree(self.packed) if can_prune and should_prune else None
+        parts = self.workload.parts(with_sums=len(self.origin) > 0)
+        return run_parts(self._search_part, parts, self.n_threads, self._cancel)
 
-    def _parts(self) -> list[range]:
-        # Spare parts even out the threads, but cost a set of sums each, and leave fewer similar rows to a block.
-        n_parts = CORES * min(max(len(self.rows) // (CORES * 256 * len(self.prototypes)), 1), 2)
-        n_parts = min(n_parts, int(self.work // WORK_PER_THREAD))
-        if len(self.origin):
-            n_parts = min(n_parts, max(SUMS_BYTES // self.prototypes.nbytes, 2))
-        head_start = min(int(WORK_PER_THREAD / 1.5 / self.row_work), len(self.rows) // 2)  # while other threads wake
-        first, *others = _split(range(head_start, len(self.rows)), n_parts)
-        return [range(first.stop), *others]
+    def _cancel(self) -> None:
+        self.cancelled = True
 
     def _search_part(self, part: range) -> Totals | None:
         n_units, n_columns = self.prototypes.shape
         n_sums = n_units if len(self.origin) else 0
         sums, counts = np.zeros((n_sums, n_columns)), np.zeros((n_sums, 2))
-        gaps = np.zeros((n_sums, n_columns))  # costs nothing until it is written to
+        gaps = np.zeros((0 if self.rule == DOT else n_sums, n_columns))
         scratch = _scratch(n_units, n_columns, self.tree, self.units.shape[1])
-        call_size = LANES * math.ceil(WORK_PER_CALL / self.row_work / LANES)
-        tree, has_gaps = self.tree, False
-        for chunk in self._chunks(part):
+        tree, call_size = self.tree, self.workload.rows_per_call
+        on_trial = tree is not None and self.prune is None and self.workload.sorting_could_be_a_loss
+        for chunk in self.workload.chunks(part, on_trial):
             rows, here = self.rows.locate(chunk.start, chunk.stop), slice(chunk.start, chunk.stop)
             order = np.arange(len(chunk), dtype=np.int32)
             pruning = tree and (tree, self._sort_by_home(rows, order, here, tree, scratch))
             weights = read_only(self.weights[here])
             output = kernels.Output(self.units[here], self.distances[here], weights, self.origin, sums, counts, gaps)
-            gain = -len(chunk) * self.sorting_work
+            gain = -len(chunk) * self.workload.sorting_per_row
             for start in range(0, len(order), call_size):
                 if self.cancelled:
                     return None
                 some = order[start : start + call_size]
                 set_aside, saved = kernels.search(*rows, some, self.packed, self.rule, scratch, pruning, output)
+                gain += saved
                 if set_aside:
+                    gaps = gaps if len(gaps) == n_sums else np.zeros_like(sums)
+                    output = output._replace(gaps=gaps)
                     kernels.search(*rows, some[:set_aside], self.packed, SQUARES, scratch, None, output)
-                gain, has_gaps = gain + saved, has_gaps or set_aside > 0 or self.rule != DOT
-            tree = tree if gain > 0 or self.must_prune else None
+            tree = None if on_trial and gain < 0 else tree
             self._refuse_infinite(chunk)
         if not n_sums:
             return None
-        return Totals(self.origin, sums, counts[:, 0], gaps if has_gaps and gaps.any() else None, counts[:, 1].sum())
-
-    def _chunks(self, part: range) -> list[range]:
-        """Pruning reads a chunk's rows out of order, so it should fit the cache, yet fill blocks with like rows."""
-        n_units = len(self.prototypes)
-        size = min(max(CHUNK_BYTES // self.rows.row_bytes, 256 * n_units), self.rows.block_size, 1 << 20)
-        # Where sorting the rows is a fair share of the work, a short chunk first finds out whether it pays.
-        is_doubtful = self.tree is not None and self.row_work < 12 * self.sorting_work
-        trial = min(16 * n_units, len(part) // 4, size) if is_doubtful else 0
-        return [part[:trial]] * (trial > 0) + _split(part[trial:], math.ceil((len(part) - trial) / size))
+        return Totals(self.origin, sums, counts[:, 0], gaps if gaps.any() else None, counts[:, 1].sum())
 
     def _sort_by_home(
         self, rows: tuple[NDArray, NDArray], order: NDArray[np.int32], here: slice, tree: Tree, scratch: Scratch
@@ -215,14 +180,11 @@ def searchable_prototypes(prototypes: NDArray, n_columns: int, k: int) -> NDArra
     return prototypes
 
 
-def _split(whole: range, n_parts: int) -> list[range]:
-    size = math.ceil(len(whole) / n_parts)
-    return [whole[start : start + size] for start in range(0, len(whole), size)]
-
-
 def _scratch(n_units: int, n_columns: int, tree: Tree | None, k: int) -> Scratch:
     sizes = n_columns + STRIP_COLUMNS, 0 if tree is None else len(tree.axes) + 1, n_units + TILE, 5
-    spare = np.empty((sum(sizes) + 1) * LANES, np.float32)
+    n_bytes = (sum(sizes) + 1) * LANES * 4
+    # Pruning uses few of a large map's slots, and fresh pages from the system cost no memory until they are used.
+    spare = np.frombuffer(np.empty(n_bytes, np.uint8) if n_bytes < LARGE_BYTES else mmap(-1, n_bytes), np.float32)
     start = -spare.__array_interface__["data"][0] % 64 // 4  # on a cache line
     lanes = spare[start : start + sum(sizes) * LANES].reshape(-1, LANES)
     block, sketch, scores, state = (lanes[a:b] for a, b in pairwise(accumulate(sizes, initial=0)))
