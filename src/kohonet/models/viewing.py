@@ -95,8 +95,8 @@ class View:
             return self._principal_space(X, n_axes)
         components = self.components(columns=columns)
         if len(components) != n_axes or any(component.kind == "share" for component in components):
-            names = ", ".join(dict.fromkeys(repr(component.name) for component in components[:5]))
-            raise ParameterError(f"This plot needs {n_axes} columns of numbers; got {names}.")
+            given = ", ".join(dict.fromkeys(repr(component.name) for component in components[:5]))
+            raise ParameterError(f"This plot needs {n_axes} columns of numbers; got {given}.")
         names = [component.name for component in components]
         prototypes = np.column_stack([component.values for component in components])
         return Space(names, prototypes, None if X is None else self._sample(X, names))
@@ -175,7 +175,7 @@ def choose(columns: Columns | None, names: list[str]) -> list[str]:
     """The names of the columns that are given by name or by position; all of them for None."""
     if columns is None:
         return names
-    chosen = []
+    chosen: list[str] = []
     for column in [columns] if isinstance(columns, str | int) else columns:
         by_position = isinstance(column, int | np.integer) and -len(names) <= column < len(names)
         chosen += [names[int(column)]] if by_position else find_columns("The plot", [str(column)], names).values()

@@ -66,7 +66,7 @@ def _link_up(links: NDArray[np.intp], counts: NDArray[np.integer], minimum: int)
     totals = counts.copy()
     leaders = np.indices(totals.shape)[0]
     groups = DisjointSet(range(len(totals)))
-    wanting = (totals < minimum).any(axis=1).tolist()
+    wanting = list(totals.min(axis=1) < minimum)
     for a, b in links.tolist():
         kept, gone = groups[a], groups[b]
         if not groups.merge(a, b):

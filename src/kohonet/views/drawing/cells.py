@@ -72,7 +72,8 @@ def hits(ax: Axes, layout: Layout, counts: NDArray[np.integer]) -> None:
     size = min(_cell_points(ax, layout) / (0.7 * len(str(counts.max())) + 1), 10)
     for unit in np.flatnonzero(counts) if size >= SMALLEST_TEXT else []:
         color = "white" if counts[unit] > counts.max() / 2 else INK
-        ax.text(*layout.centers[unit], str(counts[unit]), fontsize=size, color=color, **CENTERED)
+        x, y = layout.centers[unit]
+        ax.text(x, y, str(counts[unit]), fontsize=size, color=color, **CENTERED)
 
 
 def backdrop(ax: Axes, layout: Layout, values: NDArray, title: str) -> None:
@@ -91,7 +92,8 @@ def clusters(ax: Axes, layout: Layout, groups: NDArray[np.integer], descriptions
     borders(ax, layout, groups)
     for group, unit in layout.anchors(groups).items():
         badge = {"boxstyle": "circle", "facecolor": "white", "edgecolor": "none"}
-        ax.text(*layout.centers[unit], str(group), color=INK, weight="bold", bbox=badge, **CENTERED)
+        x, y = layout.centers[unit]
+        ax.text(x, y, str(group), color=INK, weight="bold", bbox=badge, **CENTERED)
     if descriptions:
         names = [textwrap.fill(f"{group}: {text}", LEGEND_WIDTH) for group, text in enumerate(descriptions)]
         _legend(ax, colors, names, loc="upper center", bbox_to_anchor=(0.5, 0))
@@ -108,7 +110,8 @@ def labels(ax: Axes, layout: Layout, units: NDArray[np.integer], names: Sequence
         lines = [name for name, _ in counts.most_common(NAMES_PER_UNIT)]
         if len(counts) > NAMES_PER_UNIT:
             lines[-1] = f"+{len(counts) - NAMES_PER_UNIT + 1} more"
-        ax.text(*layout.centers[unit], "\n".join(lines), fontsize=size, color=INK, **CENTERED)
+        x, y = layout.centers[unit]
+        ax.text(x, y, "\n".join(lines), fontsize=size, color=INK, **CENTERED)
 
 
 def pies(ax: Axes, layout: Layout, counts: NDArray[np.number], names: Sequence[str]) -> None:
@@ -143,7 +146,7 @@ def trajectory(ax: Axes, layout: Layout, units: NDArray[np.integer]) -> None:
 
 def _cell_points(ax: Axes, layout: Layout) -> float:
     """About how wide a cell will be on paper."""
-    inches = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi
+    inches = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) / ax.figure.dpi
     return 72 * (inches / layout.size).min()
 
 
