@@ -54,17 +54,19 @@ def lvq():
     rows = []
     for rule, expected in {"lvq1": 0.8756, "olvq1": 0.8930, "lvq2.1": 0.8624, "lvq3": 0.8665}.items():
         rate = 0.3 if rule == "olvq1" else (0.05, 0)
-        copy = LVQ(rule, init=start, learning_rate=rate, steps_per_epoch=5000, shuffle=False).fit(*train)
+        copy = LVQ(rule, init=start, learning_rate=rate, epochs=1, steps_per_epoch=5000, shuffle=False).fit(*train)
         scores = [LVQ(rule, 10, random_state=seed).fit(*train).score(*test) for seed in SEEDS]
         rows.append([f"`{rule}`", f"{expected:.2%}", f"{copy.score(*test):.2%}", spread(scores, ".2%")])
+    scores = [LVQ(prototypes_per_class=10, random_state=seed).fit(*train).score(*test) for seed in SEEDS]
+    rows.append(["`auto`", "", "", spread(scores, ".2%")])
     publish("lvq.md", "lvq-accuracy", table(["Rule", "LVQ_PAK", "kohonet, same recipe", "kohonet, defaults"], rows))
     if not shutil.which("Rscript"):
         print("Skipped the comparison with R: Rscript is not installed (Debian: r-base-core and r-cran-class).")
         return
 
     jobs = {
-        "The same 200 prototypes, 8,000 steps": LVQ("olvq1", init=start, steps_per_epoch=8000),
-        "The same 200 prototypes, 200,000 steps": LVQ("olvq1", init=start, steps_per_epoch=200_000),
+        "The same 200 prototypes, 8,000 steps": LVQ("olvq1", init=start, epochs=1, steps_per_epoch=8000),
+        "The same 200 prototypes, 200,000 steps": LVQ("olvq1", init=start, epochs=1, steps_per_epoch=200_000),
         "Each one's own start and defaults, 4 a class": LVQ("olvq1", 4),
     }
     with tempfile.TemporaryDirectory() as folder:

@@ -10,6 +10,7 @@ from sklearn.utils import estimator_checks, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 import kohonet
+from kohonet.errors import KohonetWarning
 
 EXPORTS = [getattr(kohonet, name) for name in kohonet.__all__]
 CLASSES = [each for each in EXPORTS if inspect.isclass(each) and issubclass(each, BaseEstimator)]
@@ -74,6 +75,16 @@ def test_weights_equal_repeated_rows_from_a_fixed_start(kind, rng):
     weighted = kind(size, init=X[:4]).fit(X, sample_weight=weights)
     repeated = kind(size, init=X[:4]).fit(X.repeat(weights, axis=0))
     np.testing.assert_allclose(weighted.prototypes_, repeated.prototypes_)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in CLASSES if hasattr(kind, "partial_fit")])
+def test_a_stream_that_outruns_its_rate_says_so(kind, rng):
+    X, y = rng.random((50, 2)), np.arange(50) % 2
+    online = {"algorithm": "online"} if "algorithm" in kind().get_params() else {}
+    model = kind(learning_rate=(0.1, 0), epochs=1, **online).fit(X, y)
+    with pytest.warns(KohonetWarning, match="reached 0") as caught:
+        model.partial_fit(X, y)
+    assert caught[0].filename == __file__
 
 
 def test_the_maps_are_transformers_and_the_table_map_is_the_clusterer():

@@ -22,7 +22,10 @@ def test_the_nearest_unit_is_joness_argmax(rng):
     assert_array_equal(agent.prototypes_, w)
 
 
-@pytest.mark.parametrize(("value", "moved"), [(7, [0.65, 0.35]), (True, [0.65, 0.35]), (0, 0.5), (-0.1, [0.35, 0.65])])
+@pytest.mark.parametrize(
+    ("value", "moved"),
+    [(7, [0.65, 0.35]), (True, [0.65, 0.35]), (0, 0.5), (-0.1, [0.35, 0.65]), (np.array([-2.0]), [0.35, 0.65])],
+)
 def test_the_rewards_sign_steers_the_step(value, moved):
     agent = KohonenAgent(3, learning_rate=0.3)
     action = agent.act((1, 0))

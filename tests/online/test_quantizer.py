@@ -207,3 +207,8 @@ def test_the_codec_refuses_what_it_cannot_code():
 def test_bad_settings_are_refused_by_name(settings):
     with pytest.raises(ParameterError, match=next(iter(settings))):
         VectorQuantizer(**settings).fit([[0], [1]])
+
+
+def test_the_main_settings_can_be_given_by_position():
+    layer = VectorQuantizer(4, "online", "sleep", False)
+    assert (layer.n_units, layer.algorithm, layer.conscience, layer.prune) == (4, "online", "sleep", False)

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.special import expit
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_digits, load_wine, make_blobs
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
@@ -90,6 +90,14 @@ def test_the_transform_is_the_space_where_the_nearest_prototype_decides(settings
     nearest = cdist(points, model.transform(model.prototypes_)).argmin(axis=1)
     np.testing.assert_array_equal(model.predict(X), model.prototype_labels_[nearest])
     np.testing.assert_array_equal(model.predict(X), model.decision_function(X).argmax(axis=1))
+
+
+@pytest.mark.parametrize("relevance", RELEVANCES)
+def test_classes_that_overlap_are_told_apart_about_as_well_as_can_be(relevance):
+    centres = [[0, 0], [1, 0], [0, 1]]
+    X, y = make_blobs(6000, centers=centres, random_state=0)
+    best = (cdist(X[3000:], centres).argmin(axis=1) == y[3000:]).mean()
+    assert GLVQ(4, relevance, random_state=0).fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > best - 0.02
 
 
 def test_rows_that_lie_on_rival_prototypes_give_finite_results():

@@ -14,7 +14,7 @@ ACTIVATIONS = {
     "linear": lambda s: s,
     "relu": lambda s: np.maximum(s, 0),
     "tanh": np.tanh,
-    "logistic": expit,
+    "sigmoid": expit,
     "sign": np.sign,
     "step": lambda s: 1.0 * (s > 0),
 }
@@ -96,10 +96,12 @@ def test_divergence_is_explained_and_leaves_the_last_weights(cloud, settings, me
 
 
 def test_sangers_rule_finds_the_axes_of_a_known_covariance(rng):
-    X = rng.multivariate_normal([0, 0], [[2, 1], [1, 2]], size=20_000)
-    rate = PowerLaw(1 / 200, scale=1000)
-    W = Hebbian(2, learning_rate=rate, init=[[1, 0], [0, 1]]).partial_fit(X).components_
-    np.testing.assert_allclose(W, np.array([[1, 1], [-1, 1]]) / np.sqrt(2), atol=0.02)
+    """The last rates leave a noise of about 0.01 in one stream's weights, so the mean of many is held to 0.005."""
+    streams = rng.multivariate_normal([0, 0], [[2, 1], [1, 2]], size=(40, 20_000))
+    layer = Hebbian(2, learning_rate=PowerLaw(1 / 200, scale=1000), init=np.eye(2), epochs=1, shuffle=False)
+    errors = [layer.fit(X).components_ - np.array([[1, 1], [-1, 1]]) / np.sqrt(2) for X in streams]
+    assert np.abs(np.mean(errors, axis=0)).max() < 0.005
+    assert np.std(errors, axis=0).max() < 0.015
 
 
 def test_the_axes_and_eigenvalues_of_the_wines(reference_data):
@@ -152,6 +154,12 @@ def test_a_stream_can_be_cut_and_saved_anywhere(cloud, rate, tmp_path):
 def test_bad_settings_are_named(cloud, name, value):
     with pytest.raises(ParameterError, match=name):
         Hebbian(**{name: value}).fit(cloud)
+
+
+@pytest.mark.parametrize("rate", [0, 1.5])
+def test_a_rate_lies_above_0_and_up_to_1(cloud, rate):
+    with pytest.raises(ParameterError, match=r"learning_rate must be a number in \(0, 1\]"):
+        Hebbian(learning_rate=rate).fit(cloud)
 
 
 def test_a_teacher_needs_a_column_for_each_neuron(cloud):

@@ -1,9 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_wine, make_blobs
+from sklearn.utils import shuffle
 
 from kohonet import LVQ, load, save
 from kohonet.errors import DataError, ParameterError
@@ -59,7 +61,8 @@ def test_steps_follow_the_textbook(rule, n_units, n_features, gaps, seed):
 @pytest.mark.parametrize(("rule", "accuracy"), list(zip(RULES, [0.8756, 0.8930, 0.8624, 0.8665], strict=True)))
 def test_lvq_pak_is_reproduced(speech, rule, accuracy):
     rate = 0.3 if rule == "olvq1" else (0.05, 0)
-    model = LVQ(rule, init=speech("reference/eveninit200.cod"), learning_rate=rate, steps_per_epoch=5000, shuffle=False)
+    start = speech("reference/eveninit200.cod")
+    model = LVQ(rule, init=start, learning_rate=rate, epochs=1, steps_per_epoch=5000, shuffle=False)
     model.fit(*speech("ex1.dat"))
     assert model.score(*speech("ex2.dat")) == pytest.approx(accuracy, abs=5e-5)
     np.testing.assert_allclose(model.prototypes_, speech(f"reference/{rule.replace('.', '')}.cod")[0], atol=6e-5)
@@ -67,7 +70,7 @@ def test_lvq_pak_is_reproduced(speech, rule, accuracy):
 
 def test_lvq_paks_start_has_its_known_accuracy(speech):
     X, y = speech("ex1.dat")
-    model = LVQ(init=speech("reference/eveninit200.cod"), learning_rate=1e-300, steps_per_epoch=1).fit(X, y)
+    model = LVQ(init=speech("reference/eveninit200.cod"), learning_rate=1e-300, epochs=1).fit(X, y)
     assert model.score(*speech("ex2.dat")) == pytest.approx(0.8354, abs=5e-5)
 
 
@@ -125,6 +128,33 @@ def test_a_stream_of_single_rows_recruits_each_class(blobs):
         model.partial_fit(X[[row]], y[[row]], classes=[0, 1, 2])
     assert np.bincount(model.prototype_labels_).tolist() == [2, 2, 2]
     assert model.score(X, y) > 0.9
+
+
+def test_the_default_falls_back_on_lvq1_where_lvq3_drifts(reference_data):
+    bank = pl.read_csv(reference_data / "customers" / "bank.csv", separator=";")
+    X, y = bank.select(pl.selectors.numeric()), bank["y"].to_numpy()
+    model = LVQ(random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.87 > LVQ("lvq3", random_state=0).fit(X, y).score(X, y)
+    assert model.rule_ == model.partial_fit(X, y).rule_ == "lvq1"
+
+
+def test_a_labelled_start_may_know_more_classes_than_the_rows_show():
+    model = LVQ("lvq1", init=[[[0, 0], [3, 1]], ["a", "bb"]], learning_rate=0.1).partial_fit([[1, 1]], ["a"])
+    np.testing.assert_allclose(model.prototypes_, [[0.1, 0.1], [3, 1]])
+    assert model.predict([[3, 3]]).tolist() == ["bb"]
+    with pytest.raises(DataError, match="label '0' is not one of"):
+        LVQ(init=([[0], [1]], ["0", "1"])).fit([[0], [1]], [0, 1])
+
+
+def test_automatic_epochs_make_enough_steps_however_short_an_epoch_is(blobs):
+    assert LVQ(prototypes_per_class=2, steps_per_epoch=100).fit(*blobs).n_steps_ == 300 * 6
+
+
+def test_a_stream_keeps_the_scaling_of_its_first_rows():
+    X, y = shuffle(*load_wine(return_X_y=True), random_state=0)
+    model = LVQ(random_state=0).partial_fit(X[:90], y[:90]).partial_fit(X[90:], y[90:])
+    np.testing.assert_allclose(model.projection_, 1 / X[:90].std(axis=0))
+    assert model.score(X, y) > 0.95
 
 
 def test_a_refused_block_changes_nothing(blobs):

@@ -85,6 +85,14 @@ def test_validation_equals_refitting_without_each_row(rng):
     np.testing.assert_allclose(validate(features, targets, 0.3).residuals, targets - left_out)
 
 
+@pytest.mark.parametrize("n_outputs", [1, 3, 40])
+def test_the_chosen_ridge_is_about_the_best(rng, n_outputs):
+    features = rng.normal(size=(60, 30))
+    targets = features @ rng.normal(size=(30, n_outputs)) + rng.normal(0, 4, size=(60, n_outputs))
+    least = min(validate(features, targets, ridge).error for ridge in np.logspace(-4, 4, 81))
+    assert validate(features, targets).error < 1.03 * least
+
+
 def test_moments_of_blocks_add_up_to_those_of_the_whole(rng):
     features, targets = rng.uniform(size=(50, 4)).cumsum(axis=0), rng.normal(size=(50, 2))
     added = Moments.of(features[:7], targets[:7]) + Moments.of(features[7:], targets[7:])
@@ -113,6 +121,13 @@ def test_refinement_finds_the_units_that_made_the_data(rng):
     model = RBFRegressor(centers=[[-1.5, 0], [1, 0]], width=1, ridge=0, refine=True, random_state=0).fit(X, y)
     np.testing.assert_allclose(model.centers_, centres, atol=0.01)
     np.testing.assert_allclose(model.widths_, widths, atol=0.01)
+
+
+def test_refinement_that_gains_only_by_chance_is_dropped(reference_data):
+    X, y = series(reference_data, "gas_furnace")
+    for seed in range(10):
+        model = RBFRegressor(refine=True, random_state=seed).fit(X[:204], y[:204])
+        assert root_mean_squared_error(y[204:], model.predict(X[204:])) < 0.6
 
 
 @pytest.mark.parametrize("refine", [False, 10])

@@ -9,8 +9,8 @@ from kohonet.kernels.compiling import kernel
 
 HEBB, OJA, SANGER = range(3)
 RULES = {"hebb": HEBB, "oja": OJA, "sanger": SANGER}
-LINEAR, RELU, TANH, LOGISTIC, SIGN, STEP = range(6)
-ACTIVATIONS = {"linear": LINEAR, "relu": RELU, "tanh": TANH, "logistic": LOGISTIC, "sign": SIGN, "step": STEP}
+LINEAR, RELU, TANH, SIGMOID, SIGN, STEP = range(6)
+ACTIVATIONS = {"linear": LINEAR, "relu": RELU, "tanh": TANH, "sigmoid": SIGMOID, "sign": SIGN, "step": STEP}
 
 HEBB_GAIN = 0.1  # a self-tuned Hebb rate, times the rows' mean squared length
 AMNESIA = 8.0  # a self-tuned Oja rate, times the unit's variance and the step number
@@ -32,7 +32,7 @@ def activate(drive: float, activation: int) -> float:
         return max(drive, 0.0)
     if activation == TANH:
         return np.tanh(drive)
-    if activation == LOGISTIC:
+    if activation == SIGMOID:
         return 1 / (1 + np.exp(-drive))
     if drive >= 0:
         return 1.0

@@ -99,6 +99,8 @@ class KohonenAgent:
         """Judge the last action by a sign: above 0 its step stands, at 0 it is undone, and below 0 it is reversed."""
         if self._last_step is None:
             raise KohonetError("There is no action to reward. Call act first.")
+        if isinstance(value, np.ndarray) and value.size == 1:
+            value = value.item()
         if not isinstance(value, Real | np.bool_) or math.isnan(value):
             raise ParameterError(f"A reward must be a number; got {value!r}.")
         inputs, before, after = self._last_step

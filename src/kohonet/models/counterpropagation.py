@@ -2,29 +2,35 @@
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
 from kohonet.checks import check_number, is_auto
 from kohonet.errors import ParameterError
-from kohonet.models.base import new_rows, training_rows
+from kohonet.models.estimator import RowEstimator, all_or_nothing
 from kohonet.models.som import SOM
-from kohonet.models.supervision import all_or_nothing, check_classes, read_labels, read_targets
+from kohonet.models.targets import read_labels, read_targets
+from kohonet.training.blocks import map_blocks
+from kohonet.training.initialization import check_prototypes
 from kohonet.training.output_layer import OutputLayer, Outstar, with_targets
 from kohonet.training.rows import Rows
+from kohonet.training.scaling import column_factors
 
 TARGET_WEIGHT = 0.3
 MAX_AUTO_COPY = 1 << 24  # numbers, in the rows and their targets together
 LAST_SIGMA = 0.3  # below a map's usual: units that sit among their own rows predict better than smooth ones
 
 
-class CounterPropagation(BaseEstimator):
+class CounterPropagation(RowEstimator):
     """The base of SOMClassifier and SOMRegressor."""
+
+    _takes_gaps = True
+    _stored: ClassVar[tuple[str, ...]] = ("som_", "factors_", "output_layer_")
+    output_layer_: OutputLayer
 
     def __init__(
         self,
@@ -33,6 +39,7 @@ class CounterPropagation(BaseEstimator):
         smoothing: float | str = "auto",
         target_weight: float | str = "auto",
         unlabelled: Any = None,
+        scale: str = "auto",
         topology: str = "auto",
         periodic: bool | Sequence[bool] = False,
         algorithm: str = "batch",
@@ -52,6 +59,7 @@ class CounterPropagation(BaseEstimator):
         self.smoothing = smoothing
         self.target_weight = target_weight
         self.unlabelled = unlabelled
+        self.scale = scale
         self.topology = topology
         self.periodic = periodic
         self.algorithm = algorithm
@@ -67,16 +75,21 @@ class CounterPropagation(BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    output_layer_: OutputLayer
-
-    def _fit_map(self, rows: Rows, n_outputs: int, targets: Callable[[], NDArray]) -> Outstar:
+    def _fit_map(self, rows: Rows, targets: NDArray, n_outputs: int) -> Outstar:
+        """`targets` holds class codes, or a column for each output."""
         if not is_auto(self.smoothing):
             check_number("smoothing", self.smoothing)
+        self.factors_ = column_factors(self.scale, rows, targets if isinstance(self.init, str) else None, self.metric)
+        rows = self._scaled(rows)
         settings = {name: getattr(self, name) for name in inspect.signature(SOM).parameters if hasattr(self, name)}
+        if not np.isscalar(self.init) and self.scale == "standard":
+            settings["init"] = check_prototypes("init", self.init, (len(self.init), rows.shape[1])) * self.factors_
         if is_auto(self.sigma) and (self.algorithm, self.neighborhood) == ("batch", "gaussian"):
             settings["sigma"] = ("auto", LAST_SIGMA)
         if weight := self._target_weight(len(rows) * (rows.shape[1] + n_outputs)):
-            joint = SOM(**settings).fit(with_targets(rows, targets(), weight))
+            if targets.ndim == 1:
+                targets = np.where(targets[:, None] < 0, np.nan, targets[:, None] == np.arange(n_outputs))
+            joint = SOM(**settings).fit(with_targets(rows, targets, weight))
             settings |= {"shape": joint.lattice_.shape, "topology": joint.lattice_.topology}
             self.som_ = SOM.from_prototypes(joint.prototypes_[:, : rows.shape[1]], **settings)
             self.som_.labels_ = self.som_.predict(rows)
@@ -92,20 +105,18 @@ class CounterPropagation(BaseEstimator):
             raise ParameterError("A target_weight above 0 needs metric='euclidean', and an init that is not an array.")
         return float(self.target_weight)
 
+    def _scaled(self, rows: Rows) -> Rows:
+        return rows if (self.factors_ == 1).all() else Rows(map_blocks(lambda block: block * self.factors_, rows))
+
     def _winners(self, X: Any) -> NDArray[np.int32]:
-        rows = new_rows(self, X)
-        return self.som_.predict(rows)
+        return map_blocks(lambda block: self.som_.predict(self._scaled(Rows(block))), self._read_rows(X))
 
     def _check_loaded(self) -> None:
+        self._check_arrays(factors_=(self.n_features_in_,))
         if not (isinstance(self.som_, SOM) and isinstance(self.output_layer_, OutputLayer)):
             raise ValueError("a layer is missing")
         if self.som_.prototypes_.shape != (len(self.output_layer_.values), self.n_features_in_):
             raise ValueError("the map does not match the inputs and the output layer")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
 
 
 class SOMClassifier(ClassifierMixin, CounterPropagation):
@@ -124,6 +135,9 @@ class SOMClassifier(ClassifierMixin, CounterPropagation):
         unsupervised. "auto" is 0.3; or 0 for another metric, an array as `init`, or more than 16 million numbers.
     unlabelled : label, optional
         A value of y, such as -1, that marks a row without a label. None and NaN always do.
+    scale : {"auto", "standard", "none"}
+        Whether the map sees each column in its standard deviations. "auto" does so if that brings rows with the same
+        target clearly closer together, and `init` is a name.
     topology, periodic, algorithm, neighborhood, sigma, learning_rate, epochs, steps_per_epoch, subsample, init, \
     metric, shuffle, n_jobs, random_state
         As for `SOM`, but the default Gaussian narrows further, to a sigma of 0.3.
@@ -131,6 +145,8 @@ class SOMClassifier(ClassifierMixin, CounterPropagation):
     Attributes
     ----------
     som_ : SOM
+        The map of `X * factors_`.
+    factors_ : array of shape (n_features,)
     classes_ : array of shape (n_classes,)
     output_layer_ : OutputLayer
         Its `values` are each unit's class probabilities, shape (n_units, n_classes).
@@ -142,16 +158,15 @@ class SOMClassifier(ClassifierMixin, CounterPropagation):
     ['low', 'high']
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("som_", "output_layer_", "classes_")
+    _stored = (*CounterPropagation._stored, "classes_")
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train the map, and then its output layer."""
         with all_or_nothing(self):
-            rows = training_rows(self, X)
+            rows = self._read_rows(X, reset=True)
             self.classes_, codes = read_labels(y, len(rows), self.unlabelled)
-            places, column = np.arange(len(self.classes_)), codes[:, None]
-            outstar = self._fit_map(rows, len(places), lambda: np.where(column < 0, np.nan, column == places))
-            self.output_layer_ = outstar.for_classes(codes, len(places))
+            n_classes = len(self.classes_)
+            self.output_layer_ = self._fit_map(rows, codes, n_classes).for_classes(codes, n_classes)
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -166,11 +181,10 @@ class SOMClassifier(ClassifierMixin, CounterPropagation):
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
-        if check_classes(self.classes_) != len(self.output_layer_.overall):
-            raise ValueError("the output layer does not match the classes")
+        self._check_classes(len(self.output_layer_.overall))
 
 
-class SOMRegressor(RegressorMixin, CounterPropagation):
+class SOMRegressor(MultiOutputMixin, RegressorMixin, CounterPropagation):
     """A self-organizing map whose units answer with the mean target of their rows.
 
     y may have several columns, and NaN where a row has no target. The parameters are those of `SOMClassifier`.
@@ -178,6 +192,8 @@ class SOMRegressor(RegressorMixin, CounterPropagation):
     Attributes
     ----------
     som_ : SOM
+        The map of `X * factors_`.
+    factors_ : array of shape (n_features,)
     output_layer_ : OutputLayer
         Its `values` are each unit's answer, shape (n_units, n_outputs).
 
@@ -188,16 +204,16 @@ class SOMRegressor(RegressorMixin, CounterPropagation):
     [15.0, 80.0]
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("som_", "output_layer_", "_flat_target")
+    _stored = (*CounterPropagation._stored, "_flat_target")
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train the map, and then its output layer."""
         with all_or_nothing(self):
-            rows = training_rows(self, X)
+            rows = self._read_rows(X, reset=True)
             targets, self._flat_target = read_targets(y, len(rows), gaps=True)
             if self.unlabelled is not None:
                 targets = np.where(targets == check_number("unlabelled", self.unlabelled, -math.inf), np.nan, targets)
-            self.output_layer_ = self._fit_map(rows, targets.shape[1], lambda: targets).for_numbers(targets)
+            self.output_layer_ = self._fit_map(rows, targets, targets.shape[1]).for_numbers(targets)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
@@ -205,8 +221,3 @@ class SOMRegressor(RegressorMixin, CounterPropagation):
         winners = self._winners(X)
         answers = self.output_layer_.answer(winners)
         return answers[:, 0] if self._flat_target else answers
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags

@@ -6,27 +6,28 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from kohonet.checks import check_choice, check_count, check_number, is_auto
 from kohonet.errors import DataError, KohonetWarning, ParameterError
 from kohonet.kernels.hebbian import ACTIVATIONS, HEBB, LINEAR, RELU, RULES, TANH, Rule, activate_all, take_steps
-from kohonet.models.supervision import all_or_nothing, check_stored, read_rows, read_targets
-from kohonet.schedules import Constant, resolve_schedule
-from kohonet.training.course import count_steps, runs
+from kohonet.models.epochs import STREAM_EPOCH, count_steps, warn_if_spent
+from kohonet.models.estimator import RowEstimator, all_or_nothing
+from kohonet.models.targets import read_targets
+from kohonet.schedules import Constant, Schedule, resolve_schedule
+from kohonet.training.blocks import map_blocks
+from kohonet.training.course import runs
 from kohonet.training.initialization import check_prototypes
 from kohonet.training.rows import Rows
 from kohonet.training.sampling import draw_seed
 from kohonet.training.scaling import mean_and_spread, safe_unit
 
 AUTO_STEPS = 50_000
-STREAM_EPOCH = 10_000
 RUNAWAY = 1e9  # times their first size, at which weights that feed on their own output have diverged
 SILENT_AT_0 = (LINEAR, RELU, TANH)
 
 
-class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RowEstimator):
     """Neurons whose weights grow with the product of their input x and their output y.
 
     Parameters
@@ -38,7 +39,7 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         the space that they span. "hebb" is `w += rate y x`, where a target given to `fit` takes the place of y.
     forgetting : float
         Hebb only: the share of the weights that is lost at each step, from 0 to 1.
-    activation : {"linear", "relu", "tanh", "logistic", "sign", "step"}
+    activation : {"linear", "relu", "tanh", "sigmoid", "sign", "step"}
         Hebb only: the output as a function of w . x.
     learning_rate : "auto", float, (start, end), list or schedule
         "auto" follows the size of the data. For Oja and Sanger each neuron has its own, which falls as 1 / step.
@@ -110,12 +111,12 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Learn from new weights. Under Hebb's rule, y is a teacher with a column for each neuron. Others ignore it."""
         rule = self._rule()
         with all_or_nothing(self):
-            rows = read_rows(self, X, reset=True)
+            rows = self._read_rows(X, reset=True)
             teacher = self._teacher(y, len(rows))
             rng = self._begin(rows, rule, teacher)
             enough = 1 if len(teacher) and not rule.forgetting else AUTO_STEPS
-            epochs, self._planned_steps = self._count_steps(len(rows), enough)
-            self._learn(rows, rule, teacher, self._planned_steps, epochs, rng if self.shuffle else None)
+            epochs, self._planned_steps = count_steps(self, len(rows), enough)
+            self._learn(rows, rule, teacher, self._planned_steps, self._schedule(epochs), rng if self.shuffle else None)
         return self
 
     def partial_fit(self, X: Any, y: ArrayLike | None = None) -> Self:
@@ -123,23 +124,23 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
         A schedule runs over `epochs` times `steps_per_epoch` steps, 10,000 by default, and then keeps its last value.
         """
-        rule = self._rule()
+        rule, schedule = self._rule(), self._schedule(None)
         with all_or_nothing(self):
             first = not hasattr(self, "components_")
-            rows = read_rows(self, X, reset=first)
+            rows = self._read_rows(X, reset=first)
             teacher = self._teacher(y, len(rows))
             if first:
                 self._begin(rows, rule, teacher)
-                self._planned_steps = self._count_steps(STREAM_EPOCH, STREAM_EPOCH)[1]
+                _, self._planned_steps = count_steps(self, STREAM_EPOCH, STREAM_EPOCH)
             elif self.n_components != len(self.components_):
                 raise ParameterError("n_components cannot change between calls. Start again with fit.")
-            self._learn(rows, rule, teacher, len(rows), None, None)
+            self._learn(rows, rule, teacher, len(rows), schedule, None)
+        warn_if_spent(schedule, self.n_steps_, self._planned_steps)
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Each neuron's output for each row, shape (n_rows, n_components)."""
-        rows = read_rows(self, X)
-        outputs = np.vstack([(block - self.mean_) @ self.components_.T for _, block in rows.blocks()])
+        outputs = map_blocks(lambda block: (block - self.mean_) @ self.components_.T, self._read_rows(X))
         if (activation := self._rule().activation) != LINEAR:
             activate_all(outputs, activation)
         return outputs
@@ -166,7 +167,10 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return np.empty((0, n_components))
         targets, _ = read_targets(y, n_rows)
         if targets.shape[1] != n_components:
-            raise DataError(f"y has {targets.shape[1]} columns, but n_components is {n_components}. Make them agree.")
+            raise DataError(
+                f"y has {targets.shape[1]} columns, but n_components is {n_components}. "
+                "Under rule='hebb', y is the teacher: give it a column for each neuron, or leave it out."
+            )
         return targets
 
     def _begin(self, rows: Rows, rule: Rule, teacher: NDArray) -> np.random.Generator:
@@ -183,8 +187,9 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._energies, self._first_size = np.zeros(shape[0]), float(np.abs(weights).max())
         return rng
 
-    def _count_steps(self, n_rows: int, enough: int) -> tuple[int, int]:
-        return count_steps(self.epochs, self.steps_per_epoch, self.learning_rate, n_rows, enough)
+    def _schedule(self, epochs: int | None) -> Schedule:
+        rate = self.learning_rate
+        return Constant(1) if is_auto(rate) else resolve_schedule("learning_rate", rate, epochs, rate=True)
 
     def _learn(
         self,
@@ -192,16 +197,15 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rule: Rule,
         teacher: NDArray,
         n_steps: int,
-        epochs: int | None,
+        schedule: Schedule,
         rng: np.random.Generator | None,
     ) -> None:
-        schedule = Constant(1) if rule.self_tuning else resolve_schedule("learning_rate", self.learning_rate, epochs)
         if not self._energies.any():  # they are the only state that is kept in this unit
             self._unit = safe_unit(rows) if rule.self_tuning else 1.0
         weight_unit = self._unit if rule.code == HEBB else 1.0  # Hebb's weights are in the inverse of the rows' units
         weights, mean, energies = self.components_ * weight_unit, self.mean_ / self._unit, self._energies.copy()
         steps = range(self.n_steps_, self.n_steps_ + n_steps)
-        for order, rates in runs(rows, steps, self._planned_steps, schedule, rng, len(weights), fractions=False):
+        for order, rates in runs(rows, steps, self._planned_steps, schedule, rng, len(weights)):
             block = np.divide(rows.take(order), self._unit, dtype=np.float64)
             targets = teacher[order] if len(teacher) else teacher
             take_steps(rule, weights, mean, energies, block, targets, rates, self.n_steps_)
@@ -210,11 +214,8 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if not np.isfinite(energies).all():
             raise DataError("These rows or their outputs are too large beside the earlier ones. Start again with fit.")
         self.components_, self.mean_, self._energies = weights / weight_unit, mean * self._unit, energies
-        if (
-            not len(teacher)
-            and np.abs(self.components_).max() <= self._first_size / RUNAWAY
-            and rule.activation in SILENT_AT_0
-        ):
+        has_decayed = np.abs(self.components_).max() <= self._first_size / RUNAWAY
+        if has_decayed and not len(teacher) and rule.activation in SILENT_AT_0:
             message = "The weights are all but 0, so the neurons are silent. Lower forgetting, or start away from 0."
             warnings.warn(message, KohonetWarning, stacklevel=3)
 
@@ -237,16 +238,11 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _check_loaded(self) -> None:
         self._rule()
         n_components, n_features = len(self.components_), self.n_features_in_
-        check_stored(self, components_=(n_components, n_features), mean_=(n_features,), _energies=(n_components,))
+        self._check_arrays(components_=(n_components, n_features), mean_=(n_features,), _energies=(n_components,))
         check_count("n_steps_", self.n_steps_, 0)
         check_count("_planned_steps", self._planned_steps)
         check_number("_unit", self._unit, above=True)
         check_number("_first_size", self._first_size)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 def _random_directions(rows: Rows, shape: tuple[int, int], rule: Rule, rng: np.random.Generator) -> NDArray[np.float64]:

@@ -1,6 +1,5 @@
 """What the map and the vector quantizer share: fitting epoch by epoch, and learning from a stream."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -9,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.checks import check_choice, check_count, is_auto
-from kohonet.errors import DataError, KohonetWarning, ParameterError
+from kohonet.errors import DataError, ParameterError
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
 from kohonet.models.base import new_rows, training_rows, training_source
+from kohonet.models.epochs import epoch_length, given_epochs, warn_if_spent
+from kohonet.models.estimator import all_or_nothing
 from kohonet.models.identity import identify_fit
 from kohonet.models.prototypes import PrototypeModel
-from kohonet.models.supervision import all_or_nothing
-from kohonet.schedules import Linear, evaluate_schedule, listed_epochs
+from kohonet.schedules import evaluate_schedule, listed_epochs
 from kohonet.storage.checkpoint import Checkpoint
 from kohonet.storage.files import PathLike
 from kohonet.training.batch import Epoch
@@ -53,6 +53,7 @@ class OnlineModel(PrototypeModel):
     learning_rate: Any
     epochs: str | int
     steps_per_epoch: int | None
+    subsample: str | None
     shuffle: bool
     checkpoint: PathLike | None
     random_state: Any
@@ -86,11 +87,8 @@ class OnlineModel(PrototypeModel):
         self.progress_ = training.learner.progress if training.learner else None
         self.__dict__.pop("labels_", None)
 
-    def _set_epochs(self) -> int | None:
-        """The number of epochs that the settings fix, if they do."""
-        if is_auto(self.epochs):
-            return listed_epochs(self.learning_rate, getattr(self, "sigma", None))
-        return check_count("epochs", self.epochs)
+    def _subsamples(self) -> bool:
+        return check_choice("subsample", self.subsample, ("auto", None)) is not None
 
     def _refuse_online_settings(self, **others: Any) -> None:
         rate = None if is_auto(self.learning_rate) else self.learning_rate
@@ -118,20 +116,20 @@ class OnlineModel(PrototypeModel):
         seed = checkpoint.seed if checkpoint and self.random_state is None else seed
         bookmark = checkpoint.bookmark if checkpoint else Bookmark()
 
-        survey, lattice, start = self._start(training_source(self, X, sample_weight), seed)
-        training = (self._online_training if online else self._batch_training)(survey, lattice, start, bookmark)
+        survey, lattice, prototypes = self._start(training_source(self, X, sample_weight), seed)
+        training = (self._online_training if online else self._batch_training)(survey, lattice, prototypes, bookmark)
         if checkpoint:
             n_steps = training.learner.origin.n_steps if training.learner else len(training.sigmas)
             checkpoint.claim(identify_fit(self, survey.source, seed, n_steps))
         for epoch in with_progress(training.epochs, max(len(training.sigmas) - len(bookmark.errors), 0), self.verbose):
-            bookmark.prototypes = epoch.prototypes
+            prototypes = bookmark.prototypes = epoch.prototypes
             bookmark.errors.append(epoch.error)
             if checkpoint:
                 checkpoint.save()
             if callback:
-                self._keep(training, epoch.prototypes, bookmark.errors)
+                self._keep(training, prototypes, bookmark.errors)
                 callback(self, len(bookmark.errors) - 1)
-        self._keep(training, bookmark.resume(start), bookmark.errors)
+        self._keep(training, bookmark.resume(prototypes), bookmark.errors)
         return survey
 
     def _online_training(self, survey: Survey, lattice: Lattice, start: NDArray, bookmark: Bookmark) -> Training:
@@ -142,8 +140,8 @@ class OnlineModel(PrototypeModel):
                 "Use algorithm='batch', or pass the rows to partial_fit a block at a time."
             )
         n_rows = len(source) if source.weights is None else int(np.count_nonzero(source.weights))
-        length = n_rows if self.steps_per_epoch is None else check_count("steps_per_epoch", self.steps_per_epoch)
-        n_epochs = self._set_epochs() or auto_epochs(lattice.n_units, length)
+        length = epoch_length(self, n_rows)
+        n_epochs = given_epochs(self) or auto_epochs(lattice.n_units, length)
         n_steps = n_epochs * length
         plan = self._plan(lattice, n_epochs, n_steps, None)
         if source.weights is not None and is_auto(self.learning_rate):
@@ -181,7 +179,7 @@ class OnlineModel(PrototypeModel):
         if progress is None:
             prototypes, progress = self._online_start(prototypes, survey), self._begin_stream(lattice, fitted)
 
-        plan = self._plan(lattice, self._set_epochs(), progress.n_steps, progress.head_start)
+        plan = self._plan(lattice, given_epochs(self), progress.n_steps, progress.head_start)
         learner = Learner(prototypes, plan, progress)
         answers, _ = learner.learn(rows, np.arange(len(rows)) if weights is None else np.flatnonzero(weights), weights)
         prototypes = learner.prototypes
@@ -189,18 +187,13 @@ class OnlineModel(PrototypeModel):
         if not fitted:
             self._keep(Training(lattice, iter(()), np.empty(0)), prototypes, [])
         self.prototypes_, self.progress_, self.labels_ = prototypes, learner.progress, labels
-        if isinstance(plan.rate, Linear) and plan.rate.end == 0 and learner.step > progress.n_steps:
-            message = (
-                f"learning_rate reached 0 after {progress.n_steps:,} steps, so later rows change nothing. "
-                "End it above 0, or use 'auto', which needs no known end."
-            )
-            warnings.warn(message, KohonetWarning, stacklevel=4)
+        warn_if_spent(plan.rate, learner.step, progress.n_steps)
         return answers
 
     def _begin_stream(self, lattice: Lattice, fitted: bool) -> Progress:
         """A fit's schedules have run their course. Prototypes that were handed in skip the default ones' start."""
         after_fit = fitted and len(self.learning_curve_) > 0
-        epochs, n_steps = self._set_epochs(), usual_steps(lattice.n_units)
+        epochs, n_steps = given_epochs(self), usual_steps(lattice.n_units)
         if self.steps_per_epoch is not None:
             length = check_count("steps_per_epoch", self.steps_per_epoch)
             n_steps = length * (epochs or auto_epochs(lattice.n_units, length))

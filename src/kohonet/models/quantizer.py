@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from kohonet.checks import check_choice, check_count
 from kohonet.errors import DataError, ParameterError
 from kohonet.lattice import MAX_UNITS, Lattice
+from kohonet.models.epochs import given_epochs
+from kohonet.models.estimator import all_or_nothing
 from kohonet.models.online import Callback, OnlineModel, Training
-from kohonet.models.supervision import all_or_nothing
 from kohonet.storage.files import PathLike
 from kohonet.training.bookmark import Bookmark
 from kohonet.training.conscience import Conscience, resolve_conscience
@@ -78,10 +79,10 @@ class VectorQuantizer(OnlineModel):
     def __init__(
         self,
         n_units: int = 8,
-        *,
         algorithm: str = "batch",
         conscience: str | Conscience | None = None,
         prune: bool | str = True,
+        *,
         init: Any = "k-means++",
         learning_rate: Any = "auto",
         epochs: str | int = "auto",
@@ -185,9 +186,9 @@ class VectorQuantizer(OnlineModel):
 
     def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray, bookmark: Bookmark) -> Training:
         self._refuse_online_settings(conscience=self.conscience)
-        subsample = check_choice("subsample", self.subsample, ("auto", None)) is not None
-        epochs = train_kmeans(survey.source, start, self._set_epochs(), self.metric, subsample, survey.seed, bookmark)
-        return Training(lattice, epochs, np.zeros(self._set_epochs() or USUAL_EPOCHS))
+        n_epochs = given_epochs(self)
+        epochs = train_kmeans(survey.source, start, n_epochs, self.metric, self._subsamples(), survey.seed, bookmark)
+        return Training(lattice, epochs, np.zeros(n_epochs or USUAL_EPOCHS))
 
     def _plan(self, lattice: Lattice, epochs: int | None, n_steps: int, head_start: int | None) -> Plan:
         rate = rate_schedule(self.learning_rate, epochs, lattice.n_units, n_steps, head_start)

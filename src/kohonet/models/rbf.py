@@ -8,26 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
 from kohonet.checks import check_choice, check_count, check_number, is_auto
 from kohonet.errors import ParameterError
+from kohonet.models.estimator import RowEstimator, all_or_nothing
 from kohonet.models.quantizer import VectorQuantizer
-from kohonet.models.supervision import (
-    all_or_nothing,
-    check_classes,
-    check_stored,
-    read_complete_labels,
-    read_rows,
-    read_targets,
-)
+from kohonet.models.targets import read_complete_labels, read_targets
+from kohonet.training.blocks import map_blocks
 from kohonet.training.initialization import check_prototypes
 from kohonet.training.radial import RadialUnits, answer, choose_widths, gather_moments, refine
 from kohonet.training.ridge import Validation, validate
 from kohonet.training.rows import Rows
 from kohonet.training.sampling import draw_seed
-from kohonet.training.scaling import inverse, mean_and_spread
+from kohonet.training.scaling import SCALES, are_alike, inverse, mean_and_spread
 from kohonet.training.threads import serial_blas
 
 Array = NDArray[np.float64]
@@ -35,10 +29,9 @@ Array = NDArray[np.float64]
 MAX_UNITS, MAX_AUTO_UNITS = 4000, 400
 SAMPLE_ROWS, VALIDATION_ROWS = 12_000, 4000
 REFINEMENTS = 50
-ALIKE = 1.5  # the ratio of spreads within which standardising columns changes little
 
 
-class RBFNetwork(BaseEstimator):
+class RBFNetwork(RowEstimator):
     """The base of RBFRegressor and RBFClassifier."""
 
     _stored: ClassVar[tuple[str, ...]] = ("centers_", "widths_", "factors_", "coef_", "intercept_", "ridge_")
@@ -68,9 +61,8 @@ class RBFNetwork(BaseEstimator):
 
     def activations(self, X: Any) -> Array:
         """Each radial unit's output for each row, shape (n_rows, n_units)."""
-        rows = read_rows(self, X)
-        units = self._units()
-        return np.vstack([units(block) for _, block in rows.blocks()])
+        rows = self._read_rows(X)
+        return map_blocks(self._units(), rows)
 
     @serial_blas()
     def _fit(self, rows: Rows, targets_at: Callable[[Any], Array]) -> tuple[Array, Array]:
@@ -102,12 +94,11 @@ class RBFNetwork(BaseEstimator):
 
     def _scalings(self, rows: Rows) -> list[Array]:
         """The factors for the columns that are worth trying."""
-        scale = check_choice("scale", self.scale, ("auto", "standard", "none"))
+        scale = check_choice("scale", self.scale, SCALES)
         if scale == "none" or (scale == "auto" and not is_auto(self.width)):
             return [np.ones(rows.shape[1])]
         spread = mean_and_spread(rows)[1]
-        alike = spread.max() <= ALIKE * spread.min(initial=spread.max(), where=spread > 0)
-        return [inverse(spread)] if alike or scale == "standard" else [inverse(spread), np.sign(spread)]
+        return [inverse(spread)] if are_alike(spread) or scale == "standard" else [inverse(spread), np.sign(spread)]
 
     def _count_units(self, n_rows: int) -> int:
         if self.centers is not None:
@@ -139,23 +130,18 @@ class RBFNetwork(BaseEstimator):
 
     @serial_blas()
     def _outputs(self, X: Any) -> Array:
-        rows = read_rows(self, X)
+        rows = self._read_rows(X)
         return answer(self._units(), rows, self.coef_.T, self.n_jobs) + self.intercept_
 
     def _check_loaded(self) -> None:
         n_outputs, n_units, n_features = len(self.intercept_), len(self.widths_), self.n_features_in_
-        check_stored(self, centers_=(n_units, n_features), widths_=(n_units,), factors_=(n_features,))
-        check_stored(self, coef_=(n_outputs, n_units), intercept_=(n_outputs,))
+        self._check_arrays(centers_=(n_units, n_features), widths_=(n_units,), factors_=(n_features,))
+        self._check_arrays(coef_=(n_outputs, n_units), intercept_=(n_outputs,))
         if self.coef_.size == 0 or self.widths_.min() <= 0:
             raise ValueError("the radial units are missing, or have no width")
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
-
-class RBFRegressor(RegressorMixin, RBFNetwork):
+class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFNetwork):
     """A layer of Gaussian units, exp(-|x - c|^2 / (2 width^2)), and a linear output layer. y may have several columns.
 
     Parameters
@@ -172,7 +158,7 @@ class RBFRegressor(RegressorMixin, RBFNetwork):
         The penalty on the output layer's squared weights, chosen likewise. 0 is plain least squares.
     refine : bool or int
         Iterations of gradient descent (L-BFGS) on centres and widths; True is 50. A fifth of the rows is held out
-        from it, and says which iteration to keep.
+        from it, and says which iteration to keep: none, unless the gain is clear.
     scale : {"auto", "standard", "none"}
         Whether distances are in each column's standard deviations. "auto" takes whichever validates better or, if
         `width` is given, "none".
@@ -203,7 +189,7 @@ class RBFRegressor(RegressorMixin, RBFNetwork):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Place the units, choose their width, and solve the output layer."""
         with all_or_nothing(self):
-            rows = read_rows(self, X, reset=True)
+            rows = self._read_rows(X, reset=True)
             targets, self._flat_target = read_targets(y, len(rows))
             mean, spread = mean_and_spread(Rows(targets))
             self._fit(rows, lambda numbers: (targets[numbers] - mean) * inverse(spread))
@@ -214,11 +200,6 @@ class RBFRegressor(RegressorMixin, RBFNetwork):
         """The network's outputs. Far from every centre they fall back to `intercept_`."""
         outputs = self._outputs(X)
         return outputs[:, 0] if self._flat_target else outputs
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 class RBFClassifier(ClassifierMixin, RBFNetwork):
@@ -238,7 +219,7 @@ class RBFClassifier(ClassifierMixin, RBFNetwork):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Place the units, choose their width, solve the output layer, and calibrate its probabilities."""
         with all_or_nothing(self):
-            rows = read_rows(self, X, reset=True)
+            rows = self._read_rows(X, reset=True)
             self.classes_, codes = read_complete_labels(y, len(rows))
             places = np.arange(len(self.classes_))
             self._sharpness = _calibrate(*self._fit(rows, lambda numbers: 1.0 * (codes[numbers, None] == places)))
@@ -261,8 +242,7 @@ class RBFClassifier(ClassifierMixin, RBFNetwork):
     def _check_loaded(self) -> None:
         super()._check_loaded()
         check_number("_sharpness", self._sharpness, above=True)
-        if check_classes(self.classes_) != len(self.intercept_):
-            raise ValueError("the output layer does not match the classes")
+        self._check_classes(len(self.intercept_))
 
 
 def _calibrate(one_hot: Array, outputs: Array) -> float:

@@ -6,15 +6,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags
 
 from kohonet.checks import check_choice, check_count, check_number, is_auto
 from kohonet.errors import DataError, ParameterError
 from kohonet.kernels.recurrent import Wiring
-from kohonet.models.supervision import all_or_nothing, read_rows, read_targets
-from kohonet.schedules import Constant, Linear, Schedule, evaluate_schedule, listed_epochs, resolve_schedule
+from kohonet.models.epochs import given_epochs, warn_if_spent
+from kohonet.models.estimator import RowEstimator, all_or_nothing
+from kohonet.models.targets import read_targets
+from kohonet.schedules import Constant, Linear, Schedule, evaluate_schedule, resolve_schedule
 from kohonet.training.initialization import check_prototypes
 from kohonet.training.recurrent import ARCHITECTURES, RecurrentState
 from kohonet.training.rows import Rows
@@ -26,7 +27,7 @@ FIT_RATE = Linear(0.02, 0.0005)
 STREAM_RATE = Constant(0.01)
 
 
-class RecurrentNetwork(RegressorMixin, BaseEstimator):
+class RecurrentNetwork(MultiOutputMixin, RegressorMixin, RowEstimator):
     """A network of logistic units, trained by real-time recurrent learning (RTRL).
 
     Rows are time steps, and a NaN target means that the step has none. The derivative of every unit by every weight
@@ -34,30 +35,30 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_units : int, default=8
+    n_units : int
         The number of units, not counting an output layer. The time for a step grows with its fourth power.
-    architecture : {"full", "elman", "jordan"}, default="full"
+    architecture : {"full", "elman", "jordan"}
         "full": every unit reads every unit, and the first ones are the outputs. "elman": the units read their own
         last values and feed an output layer. "jordan": they read a decaying sum of that layer's past outputs.
-    learning_rate : "auto", float, (start, end), list or schedule, default="auto"
+    learning_rate : "auto", float, (start, end), list or schedule
         "auto" scales inputs and targets by their ranges and takes Adam's steps. Anything else gives the textbook
         rule: plain gradient descent on the inputs as they are.
-    epochs : "auto" or int, default="auto"
+    epochs : "auto" or int
         How often `fit` runs through the sequence, each time from rest. "auto" makes 100,000 steps, or as few as
         20,000 in a large network, in at most 3,000 epochs.
-    teacher_forcing : bool, default=False
+    teacher_forcing : bool
         Feed back the targets in place of the outputs while learning. An Elman network feeds back no outputs.
-    context_decay : float, default=0.5
+    context_decay : float
         The share of a Jordan network's context that is kept at each step, from 0 up to but not including 1.
-    init : "uniform", array or pair of arrays, default="uniform"
+    init : "uniform", array or pair of arrays
         Draw the weights from [-1, 1], or start from the given `weights_`, or `(weights_, output_weights_)`.
-    random_state : int, Generator or None, default=None
+    random_state : int, numpy.random.Generator or None
 
     Attributes
     ----------
-    weights_ : ndarray of shape (n_units, n_context + n_features + 1)
+    weights_ : array of shape (n_units, n_context + n_features + 1)
         Each unit's weights on the context, the inputs and a constant 1.
-    output_weights_ : ndarray of shape (n_outputs, n_units + 1)
+    output_weights_ : array of shape (n_outputs, n_units + 1)
         The output layer's weights on the units and a constant 1. It has no rows in a fully connected network.
     n_steps_ : int
         The number of steps taken so far.
@@ -108,9 +109,10 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
             epochs = self._epochs(len(rows))
             self._planned_steps = epochs * len(rows)
             self._state.survey(rows, targets)
+            schedule = self._schedule(FIT_RATE, epochs)
             for _ in range(epochs):
                 self._state.rewind()
-                self._learn(rows, targets, self._schedule(FIT_RATE, epochs))
+                self._learn(rows, targets, schedule)
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, *, restart: bool = False) -> Self:
@@ -126,12 +128,14 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
                 rows, targets = self._start(X, y)
             if restart:
                 self._state.rewind()
-            self._learn(rows, targets, self._schedule(STREAM_RATE, None))
+            schedule = self._schedule(STREAM_RATE, None)
+            self._learn(rows, targets, schedule)
+        warn_if_spent(schedule, self.n_steps_, self._planned_steps)
         return self
 
     def predict(self, X: ArrayLike, *, resume: bool = False) -> NDArray:
         """The outputs just after each row. The sequence starts from rest or, with `resume`, where training stopped."""
-        rows = read_rows(self, X)
+        rows = self._read_rows(X)
         if np.isnan(self._state.target_range).any():
             raise DataError("An output has had no target yet, so it has no scale. Give partial_fit one first.")
         outputs = self._state.run(rows, self._state.context.copy() if resume else self._state.resting_context)
@@ -170,7 +174,7 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
         return self._state.layers(self._state.weights)[1]
 
     def _start(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray]:
-        rows = read_rows(self, X, reset=True)
+        rows = self._read_rows(X, reset=True)
         targets, self._flat_target = read_targets(y, len(rows), gaps=True)
         self._state = RecurrentState.blank(self._wiring(targets.shape[1]), rows.shape[1], is_auto(self.learning_rate))
         self._set_weights()
@@ -203,7 +207,7 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
             raise ParameterError("With an output layer, init must be 'uniform' or a pair (weights, output_weights).")
 
     def _read_sequence(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray]:
-        rows = read_rows(self, X)
+        rows = self._read_rows(X)
         targets, _ = read_targets(y, len(rows), gaps=True)
         if targets.shape[1] != self._state.wiring.n_outputs:
             raise DataError(
@@ -212,10 +216,8 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
         return rows, targets
 
     def _epochs(self, n_rows: int) -> int:
-        if is_auto(self.epochs):
-            enough = np.clip(AUTO_WORK // self._state.step_work, FEWEST_STEPS, AUTO_STEPS)
-            return listed_epochs(self.learning_rate) or min(math.ceil(enough / n_rows), MOST_EPOCHS)
-        return check_count("epochs", self.epochs)
+        enough = np.clip(AUTO_WORK // self._state.step_work, FEWEST_STEPS, AUTO_STEPS)
+        return given_epochs(self) or min(math.ceil(enough / n_rows), MOST_EPOCHS)
 
     def _schedule(self, automatic: Schedule, epochs: int | None) -> Schedule:
         if is_auto(self.learning_rate) != self._state.self_tuning:
@@ -242,8 +244,3 @@ class RecurrentNetwork(RegressorMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = tags.input_tags.sparse = True
-        return tags

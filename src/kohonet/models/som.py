@@ -13,8 +13,9 @@ from kohonet.checks import check_choice, is_auto
 from kohonet.errors import KohonetWarning, ParameterError
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
+from kohonet.models.epochs import given_epochs
+from kohonet.models.estimator import all_or_nothing
 from kohonet.models.online import Callback, OnlineModel, Training
-from kohonet.models.supervision import all_or_nothing
 from kohonet.neighborhoods import Neighborhood, resolve_neighborhood
 from kohonet.storage.files import PathLike
 from kohonet.training.batch import auto_epochs, batch_sigmas, train_batch
@@ -194,7 +195,7 @@ class SOM(OnlineModel):
     def _batch_training(self, survey: Survey, lattice: Lattice, start: NDArray, bookmark: Bookmark) -> Training:
         self._refuse_online_settings()
         neighborhood = resolve_neighborhood(self.neighborhood)
-        sigmas = batch_sigmas(self.sigma, self._set_epochs() or auto_epochs(lattice), lattice, neighborhood)
+        sigmas = batch_sigmas(self.sigma, given_epochs(self) or auto_epochs(lattice), lattice, neighborhood)
         epochs = train_batch(
             survey.source,
             start,
@@ -202,7 +203,7 @@ class SOM(OnlineModel):
             lattice,
             neighborhood=neighborhood,
             metric=self.metric,
-            subsample=check_choice("subsample", self.subsample, ("auto", None)) is not None,
+            subsample=self._subsamples(),
             seed=survey.seed,
             restart=lambda: initial_prototypes("pca", lattice, survey),
             bookmark=bookmark,

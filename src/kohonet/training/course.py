@@ -1,15 +1,13 @@
 """A course of row-by-row learning: which row each step sees, and at what rate, in runs short enough for a kernel."""
 
-import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kohonet.checks import check_count, is_auto
 from kohonet.kernels.online import shuffle_passes
-from kohonet.schedules import Schedule, evaluate_schedule, listed_epochs
+from kohonet.schedules import Schedule, evaluate_schedule
 from kohonet.training.rows import Rows
 
 STEPS_AT_ONCE = 1 << 18  # whose row numbers, winners and distances are held
@@ -20,16 +18,6 @@ WORK_PER_RUN = 1 << 28  # multiply-adds; Ctrl-C has to wait for a run to end
 class Run(NamedTuple):
     order: NDArray[np.intp]
     rates: NDArray[np.float64]
-
-
-def count_steps(epochs: Any, steps_per_epoch: Any, learning_rate: Any, n_rows: int, enough: int) -> tuple[int, int]:
-    """The number of epochs, and of steps in all. "auto" is one epoch of a given length, or else `enough` steps."""
-    length = n_rows if steps_per_epoch is None else check_count("steps_per_epoch", steps_per_epoch)
-    if not is_auto(epochs):
-        count = check_count("epochs", epochs)
-    else:
-        count = listed_epochs(learning_rate) or (math.ceil(enough / length) if steps_per_epoch is None else 1)
-    return count, count * length
 
 
 def passes(n_rows: int, n_steps: int, rng: np.random.Generator | None) -> Iterator[NDArray]:
@@ -46,19 +34,9 @@ def passes(n_rows: int, n_steps: int, rng: np.random.Generator | None) -> Iterat
 
 
 def runs(
-    rows: Rows,
-    steps: range,
-    n_steps: int,
-    schedule: Schedule,
-    rng: np.random.Generator | None,
-    n_units: int,
-    *,
-    fractions: bool = True,
+    rows: Rows, steps: range, n_steps: int, schedule: Schedule, rng: np.random.Generator | None, n_units: int
 ) -> Iterator[Run]:
-    """The given steps out of `n_steps`. They cycle through the rows, in a new order each time if there is an `rng`.
-
-    With `fractions`, rates above 1 are refused.
-    """
+    """The given steps out of `n_steps`. They cycle through the rows, in a new order each time if there is an `rng`."""
     size = max(min(NUMBERS_PER_RUN, WORK_PER_RUN // n_units) // rows.shape[1], 1)
     orders = passes(len(rows), len(steps), rng)
     while steps:
@@ -66,5 +44,5 @@ def runs(
         for start in range(0, len(order), size):
             here = order[start : start + size].astype(np.intp)
             numbers = steps.start + start + np.arange(len(here))
-            yield Run(here, evaluate_schedule("learning_rate", schedule, numbers, n_steps, rate=fractions))
+            yield Run(here, evaluate_schedule("learning_rate", schedule, numbers, n_steps, rate=True))
         steps = steps[len(order) :]

@@ -1,22 +1,19 @@
 """GLVQ's cost as a function of the prototypes and the metric, and its minimisation."""
 
 from dataclasses import dataclass
-from functools import partial, reduce
-from operator import add
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from kohonet.kernels.glvq import cost_and_gradients, standardize
+from kohonet.training.blocks import share_blocks
 from kohonet.training.rows import Rows
-from kohonet.training.threads import run_parts
 
 Array = NDArray[np.float64]
 
 NUMBERS_PER_BLOCK = 1 << 17
-BLOCKS_PER_PART = 4
-MAX_PARTS = 16
 
 
 def project(points: NDArray, projection: Array) -> Array:
@@ -41,26 +38,20 @@ class Objective:
         """The cost, and its gradients by the prototypes and by the projection. An empty projection is none."""
         projected = project(prototypes, projection) if projection.size else prototypes
         size = max(NUMBERS_PER_BLOCK // max(self.rows.shape[1], len(prototypes)), 64)
-        starts = range(0, len(self.rows), size)
-        n_parts = min(max(len(starts) // BLOCKS_PER_PART, 1), MAX_PARTS)
-        parts = [starts[part::n_parts] for part in range(n_parts)]
-        add_up = partial(self._add_up, projected, projection, size)
-        results = run_parts(add_up, parts, self.n_jobs) if n_parts > 1 else [add_up(starts)]
-        cost, by_projected, by_projection = (
-            reduce(add, terms) / len(self.rows) for terms in zip(*results, strict=True)
-        )
+        parts = share_blocks(partial(self._add_up, projected, projection), len(self.rows), size, self.n_jobs)
+        cost, by_projected, by_projection = (np.sum(terms, 0) / len(self.rows) for terms in zip(*parts, strict=True))
         if projection.size == 0:
             return cost, by_projected, by_projection
         by_projection += _pull_back(by_projected, prototypes, projection)
         return cost, project(by_projected, projection.T), by_projection
 
-    def _add_up(self, projected: Array, projection: Array, size: int, starts: range) -> tuple[float, Array, Array]:
+    def _add_up(self, projected: Array, projection: Array, blocks: list[slice]) -> tuple[float, Array, Array]:
         cost, by_projected, by_projection = 0.0, np.zeros_like(projected), np.zeros_like(projection)
-        for start in starts:
-            block = standardize(self.rows.block(start, start + size), self.centre, self.factors)
+        for here in blocks:
+            block = standardize(self.rows.block(here.start, here.stop), self.centre, self.factors)
             points = project(block, projection) if projection.size else block
             block_cost, by_prototypes, by_points = cost_and_gradients(
-                points, self.codes[start : start + size], projected, self.owners, self.activation, self.steepness
+                points, self.codes[here], projected, self.owners, self.activation, self.steepness
             )
             cost += block_cost
             by_projected += by_prototypes

@@ -1,6 +1,7 @@
 """Where labelled prototypes start, and the loop of LVQ's steps."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,20 +21,28 @@ SAMPLE_PER_PROTOTYPE = 200
 PASSES = 4
 
 
+class Prototypes(NamedTuple):
+    points: Array
+    owners: NDArray  # each one's class
+    own_rates: Array
+
+
 def train_lvq(
-    rows: Rows, codes: NDArray, prototypes: Array, owners: NDArray, own_rates: Array, rule: Rule, course: Iterable[Run]
-) -> tuple[Array, Array]:
-    """The prototypes, and their own rates, after a course of steps."""
-    unit = safe_unit(rows, Rows(prototypes))
-    tiles = pack(prototypes / unit)
-    codebook = Codebook(tiles, owners.astype(np.int64), own_rates.copy(), np.empty(tiles.shape[0] * tiles.shape[2]))
+    rows: Rows, codes: NDArray, start: Prototypes, factors: Array, rule: Rule, course: Iterable[Run]
+) -> Prototypes:
+    """The prototypes after a course of steps, which are taken with the columns multiplied by `factors`."""
+    if (factors == 1).all():
+        factors = factors / safe_unit(rows, Rows(start.points))
+    tiles = pack(start.points * factors)
+    scores = np.empty(tiles.shape[0] * tiles.shape[2])
+    codebook = Codebook(tiles, start.owners.astype(np.int64), start.own_rates.copy(), scores)
     for order, rates in course:
-        kernels.take_steps(codebook, rule, np.divide(rows.take(order), unit, dtype=np.float64), codes[order], rates)
-    return unpack(tiles, len(prototypes)) * unit, codebook.own_rates
+        kernels.take_steps(codebook, rule, rows.take(order) * factors, codes[order], rates)
+    return Prototypes(unpack(tiles, len(start.points)) / factors, start.owners, codebook.own_rates)
 
 
 def class_starts(
-    rows: Rows, codes: NDArray, wanted: NDArray, method: str, rng: np.random.Generator, factors: Array | None = None
+    rows: Rows, codes: NDArray, wanted: NDArray, method: str, factors: Array, rng: np.random.Generator
 ) -> tuple[Array, NDArray]:
     """`wanted[c]` prototypes for each class c, or as many as it has distinct rows, and the class of each.
 
@@ -41,19 +50,19 @@ def class_starts(
     Distances are taken with the columns multiplied by `factors`.
     """
     sample, sample_codes = _sample_classes(rows, codes, wanted, rng)
-    factors = np.ones(rows.shape[1]) if factors is None else np.where(factors > 0, factors, 1.0)
+    factors = np.where(factors > 0, factors, 1.0)
     sample *= factors
     classes = np.split(sample, np.flatnonzero(np.diff(sample_codes)) + 1)
     present = np.unique(sample_codes)
     seeds = [_spread_out(members, wanted[code], rng) for code, members in zip(present, classes, strict=True)]
-    prototypes, owners = np.vstack(seeds), np.repeat(present, [len(each) for each in seeds])
+    points, owners = np.vstack(seeds), np.repeat(present, [len(each) for each in seeds])
     if method == "kmeans":
-        table = Rows(sample)
+        table, ones = Rows(sample), np.ones(len(factors))
         for _ in range(PASSES):  # each pass forgets the last, and leaves every unit at the mean of the rows it won
-            course = runs(table, range(len(table)), len(table), Constant(1), rng, len(prototypes))
-            own_rates = np.ones(len(prototypes))
-            prototypes, _ = train_lvq(table, sample_codes, prototypes, owners, own_rates, Rule(CLASS_MEANS), course)
-    return prototypes / factors, owners
+            course = runs(table, range(len(table)), len(table), Constant(1), rng, len(points))
+            start = Prototypes(points, owners, np.ones(len(points)))
+            points = train_lvq(table, sample_codes, start, ones, Rule(CLASS_MEANS), course).points
+    return points / factors, owners
 
 
 def _sample_classes(rows: Rows, codes: NDArray, wanted: NDArray, rng: np.random.Generator) -> tuple[Array, NDArray]:
@@ -66,8 +75,8 @@ def _sample_classes(rows: Rows, codes: NDArray, wanted: NDArray, rng: np.random.
     if not gaps.any():
         return sample, codes[numbers]
 
-    for column in np.flatnonzero(gaps.all(axis=0))[:1]:
-        raise DataError(f"Column {column} (counting from 0) has too few values to start from. Drop it, or give init.")
+    if (empty := gaps.all(axis=0)).any():
+        raise DataError(f"Column {empty.argmax()} (counting from 0) has too few values. Drop it, or give init.")
     usable = ~gaps.all(axis=1)
     sample, sample_codes, gaps = sample[usable], codes[numbers[usable]], gaps[usable]
     overall = np.nanmean(sample, axis=0)

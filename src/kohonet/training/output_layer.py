@@ -8,7 +8,7 @@ from scipy import sparse
 
 from kohonet.checks import check_number, is_auto
 from kohonet.errors import DataError
-from kohonet.training.rows import Rows, refuse_infinite
+from kohonet.training.rows import Rows
 from kohonet.training.search import nearest
 
 Array = NDArray[np.float64]
@@ -21,7 +21,6 @@ STRENGTHS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
 def with_targets(rows: Rows, targets: Array, weight: float) -> Array:
     """The rows beside their targets, which get `weight` times the rows' spread: full counter-propagation's input."""
     X = rows.block(0, len(rows))
-    refuse_infinite(X)
     sample = X[:: len(X) // SPREAD_SAMPLE + 1]
     centre = np.ma.median(np.ma.masked_invalid(sample.astype(np.float64)), axis=0).filled(0)
     distances = nearest(sample, centre[None], n_jobs=1).distances

@@ -4,25 +4,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from kohonet.training.blocks import share_blocks
 from kohonet.training.codebook import typical_point
 from kohonet.training.ridge import Moments, Validation, validate
 from kohonet.training.rows import Rows
+from kohonet.training.scaling import is_clear_gain
 from kohonet.training.search import nearest
-from kohonet.training.threads import run_parts
 
 Array = NDArray[np.float64]
-Result = TypeVar("Result")
 
 WIDTHS = 2.0 ** np.arange(-1, 6)  # times the usual distance between neighbouring centres
 FIRST_WIDTH = 2  # its place in WIDTHS
 NUMBERS_PER_BLOCK = 1 << 19
-BLOCKS_PER_PART, MAX_PARTS, GRAM_BYTES = 2, 16, 1 << 28
+GRAM_BYTES = 1 << 28  # for all the threads' moments together
 FARTHEST = 1e100  # in widths: a row can be no farther, so that its square is finite
 LEAST_EXPONENT = -150.0  # products of smaller outputs would be denormal, and so slow
 HELD_OUT_EVERY = 5
@@ -53,6 +52,11 @@ class RadialUnits:
         with np.errstate(over="ignore"):
             return np.clip((block - self._origin) * (self.factors / self.widths[0]), -FARTHEST, FARTHEST)
 
+    @property
+    def block_size(self) -> int:
+        """How many rows to take at once."""
+        return max(NUMBERS_PER_BLOCK // max(self.centres.shape), len(self.centres))
+
     @cached_property
     def _origin(self) -> Array:
         return typical_point(self.centres)
@@ -73,7 +77,7 @@ def answer(units: RadialUnits, rows: Rows, weights: Array, n_jobs: int | None) -
         for here in blocks:
             answers[here] = units(rows.block(here.start, here.stop)) @ weights
 
-    _in_parts(fill, units, rows, n_jobs)
+    share_blocks(fill, len(rows), units.block_size, n_jobs)
     return answers
 
 
@@ -83,7 +87,8 @@ def gather_moments(units: RadialUnits, rows: Rows, targets: Callable[[slice], Ar
     def add_up(blocks: list[slice]) -> Moments:
         return reduce(add, (Moments.of(units(rows.block(here.start, here.stop)), targets(here)) for here in blocks))
 
-    return reduce(add, _in_parts(add_up, units, rows, n_jobs))
+    most_parts = GRAM_BYTES // (8 * len(units.centres) ** 2)
+    return reduce(add, share_blocks(add_up, len(rows), units.block_size, n_jobs, most_parts))
 
 
 def choose_widths(
@@ -125,7 +130,10 @@ def cost_and_gradients(units: RadialUnits, rows: Array, targets: Array, ridge: f
 
 
 def refine(start: RadialUnits, sample: Array, targets: Array, ridge: float, max_iter: int) -> RadialUnits:
-    """Move centres and widths by L-BFGS, and return them as they were when some held-out rows were fitted best."""
+    """Move centres and widths by L-BFGS, and return them as they were when some held-out rows were fitted best.
+
+    The best of many iterations often beats the start by chance, so it has to do so clearly.
+    """
     held_out = np.arange(len(sample)) % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
     if not held_out.any():
         return start
@@ -141,21 +149,22 @@ def refine(start: RadialUnits, sample: Array, targets: Array, ridge: float, max_
         cost, by_centres, by_widths = cost_and_gradients(moved(flat), rows, wanted, ridge)
         return cost / first_cost, np.append(by_widths, by_centres * np.exp(-flat[:n_units, None])) / first_cost
 
-    def held_out_error(units: RadialUnits) -> float:
+    def held_out_errors(units: RadialUnits) -> Array:
         weights, intercepts = Moments.of(units(rows), wanted).solve(ridge)
-        return float(np.square(units(sample[held_out]) @ weights + intercepts - targets[held_out]).sum())
+        return np.square(units(sample[held_out]) @ weights + intercepts - targets[held_out]).sum(axis=1)
 
-    best, least_error = start, held_out_error(start)
+    first_errors = held_out_errors(start)
+    best, least_errors = start, first_errors
 
     def keep_best(flat: Array) -> None:
-        nonlocal best, least_error
-        if (error := held_out_error(units := moved(flat))) < least_error:
-            best, least_error = units, error
+        nonlocal best, least_errors
+        if (errors := held_out_errors(units := moved(flat))).sum() < least_errors.sum():
+            best, least_errors = units, errors
 
     bounds = [(-MOST_STRETCH, MOST_STRETCH)] * n_units + [(None, None)] * strides.size
     settings = {"method": "L-BFGS-B", "jac": True, "options": {"maxiter": max_iter}}
     minimize(objective, np.zeros(len(bounds)), bounds=bounds, callback=keep_best, **settings)
-    return best
+    return best if is_clear_gain(np.sqrt(first_errors) - np.sqrt(least_errors)) else start
 
 
 def _spacing(centres: Array, points: Array) -> float:
@@ -164,16 +173,3 @@ def _spacing(centres: Array, points: Array) -> float:
     if len(distinct) > 1:
         return float(np.median(nearest(distinct, distinct, 2, n_jobs=1).distances[:, 1]))
     return float(nearest(points, distinct, n_jobs=1).distances.mean()) or 1.0
-
-
-def _in_parts(
-    work: Callable[[list[slice]], Result], units: RadialUnits, rows: Rows, n_jobs: int | None
-) -> list[Result]:
-    """Share blocks of rows out among threads, in the same way for any number of them."""
-    n_units = len(units.centres)
-    size = max(NUMBERS_PER_BLOCK // max(n_units, rows.shape[1]), n_units)
-    blocks = [slice(start, start + size) for start in range(0, len(rows), size)]
-    n_parts = min(len(blocks) // BLOCKS_PER_PART, MAX_PARTS, GRAM_BYTES // (8 * n_units**2))
-    if n_parts < 2:
-        return [work(blocks)]
-    return run_parts(work, [blocks[part::n_parts] for part in range(n_parts)], n_jobs)

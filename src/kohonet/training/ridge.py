@@ -10,6 +10,7 @@ Array = NDArray[np.float64]
 
 RIDGES = 10.0 ** np.arange(1, -13.1, -0.5)  # times the largest eigenvalue, from the safest down
 ROUNDING = 1e-15  # times the largest eigenvalue: smaller ones are noise
+MOST_BLENDS = 8  # of the outputs, on which the ridges are compared
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,13 @@ def validate(features: Array, targets: Array, ridge: float | None = None) -> Val
     slacks = np.maximum(1 - 1 / len(features) - shrinkages @ np.square(scores).T, 1e-9)
     loadings = vectors.T @ moments.cross
 
-    def outcome(ridge: float, shrinkage: Array, slack: Array) -> Validation:
-        residuals = (offsets - scores @ (shrinkage[:, None] * loadings)) / slack[:, None]
-        return Validation(float(np.vdot(residuals, residuals)) / residuals.size, float(ridge), residuals)
+    # One product tries every ridge. With many outputs, a few random blends of them rank the ridges as all would.
+    n_outputs = targets.shape[1]
+    blends = np.random.default_rng(0).normal(size=(MOST_BLENDS, n_outputs))
+    blends = blends if n_outputs > MOST_BLENDS else np.eye(n_outputs)
+    layers = shrinkages[:, None] * (blends @ loadings.T)
+    fitted = np.tensordot(layers, scores, axes=(2, 1))  # (ridges, blends, rows)
+    best = np.square((blends @ offsets.T - fitted) / slacks[:, None]).sum(axis=(1, 2)).argmin()
 
-    return min(map(outcome, ridges, shrinkages, slacks), key=lambda each: each.error)
+    residuals = (offsets - scores @ (shrinkages[best, :, None] * loadings)) / slacks[best, :, None]
+    return Validation(float(np.square(residuals).mean()), float(ridges[best]), residuals)
