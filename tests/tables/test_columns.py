@@ -217,6 +217,8 @@ def test_declared_kinds():
     assert read(["007", "012", "113"], numeric=["VALUE"])[1] == [7, 12, 113]
     with pytest.raises(ParameterError, match="Did you mean 'value'"):
         read(["1", "2"], numeric="valu")
+    with pytest.raises(ParameterError, match="holds no number"):
+        read(["low", "high"], numeric="value")
     with pytest.raises(ParameterError, match="both"):
         read(["1", "2"], numeric="value", categorical="value")
 

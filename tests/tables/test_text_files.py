@@ -171,6 +171,7 @@ def test_overrides_keep_what_a_guess_would_leave_out(saved):
         (lines([*TABLE, ("a", 1, "b"), *ROWS], " "), "Line 32 has 3 fields"),
         (TEXT + '"a,1,2,b\n' + BODY, "Line 32 opens a quote"),
         (STACKED, "second table.*'shop', 'staff'.*--skip-footer 5 "),
+        (TEXT + "\nshop,a,b,c,d,e\nA,4,1,2,3,4\nB,7,5,6,7,8\n", "Line 33 has 6 fields"),
         (FIXED_WIDTH, "fixed widths.*'New York'"),
         (TEXT + '"a,1', "Line 32 opens a quote"),
         (TEXT.encode("utf-16-le"), "--encoding"),

@@ -17,7 +17,7 @@ from kohonet.models.table_map import TableMap
 from kohonet.models.table_model import map_columns
 from kohonet.tables.columns import Column
 from kohonet.tables.inference import infer_column, text_kind
-from kohonet.tables.schema import Schema, find_columns
+from kohonet.tables.schema import Schema, bookkeeping, find_columns
 from kohonet.tables.words import counted, distinct_names, free_name, quoted
 
 DRIFT_ROWS = 1_000_000  # about how many rows are asked whether the table has drifted
@@ -109,9 +109,10 @@ def input_columns(model: Any, cells: pl.DataFrame, files: TableFiles) -> list[st
     if hasattr(model, "feature_names_in_"):
         return list(find_columns("The model", model.feature_names_in_, cells.columns).values())
     names, wanted = cells.columns, model.n_features_in_
+    no_measures = {*files.carried, *bookkeeping(cells), "label"}
     for is_plausible in (
         lambda name: cells[name].dtype.is_numeric() or _spells_numbers(cells[name]),
-        lambda name: name not in (*files.carried, "label"),
+        lambda name: name not in no_measures,
         lambda name: infer_column(cells[name]).kind != "identifier",
     ):
         names = list(filter(is_plausible, names)) if len(names) > wanted else names

@@ -68,7 +68,7 @@ def _clean_words(cells: pl.Series) -> pl.Series:
     suspects = short.filter(~short.str.contains("[1-9]")).to_list()
     if not any(fold(cell) in MISSING_WORDS for cell in suspects):
         return cells
-    missing = missing_words([*suspects, *spread(cells.drop_nulls(), 2000).unique()])
+    missing = missing_words([*suspects, *spread(cells.drop_nulls()).unique()])
     if all(fold(cell) in MISSING_WORDS for cell in cells.drop_nulls().unique().head(50)) and len(cells) < 5:
         missing -= {"na"}  # too few rows to tell it from a code, so a model's record must decide
     return cells.set(cells.is_in([cell for cell in suspects if fold(cell) in missing]), None)

@@ -10,14 +10,17 @@ import polars as pl
 from narwhals.dependencies import get_pyarrow, is_dask_dataframe, is_pandas_dataframe, is_pyarrow_table
 
 from kohonet.errors import DataError
+from kohonet.foreign import in_memory
 from kohonet.tables.parallel import check_process
 from kohonet.tables.words import distinct_names
+
+SAMPLE_SIZE = 2000
 
 
 def to_polars(data: Any) -> pl.DataFrame:
     """A pandas, polars or Arrow frame, an array or lists as a polars frame. Unnamed columns become x0, x1, ..."""
     check_process()
-    data = _computed(data)
+    data = in_memory(data)
     if hasattr(data, "toarray"):
         raise DataError("A table cannot be a sparse matrix. Fit a SOM on it, or pass data.toarray().")
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
@@ -53,7 +56,7 @@ def to_library(frame: pl.DataFrame, library: str) -> Any:
 
 def with_columns(original: Any, new: pl.DataFrame) -> Any:
     """A copy of `original` with columns added or replaced. Its other columns keep their types, and it its index."""
-    original = _computed(original)
+    original = in_memory(original)
     if is_pandas_dataframe(original):
         result = original.copy()
         positions = {name: position for position, name in enumerate(_pandas_names(original))}
@@ -71,7 +74,7 @@ def with_columns(original: Any, new: pl.DataFrame) -> Any:
     return to_polars(original).with_columns(new)
 
 
-def spread(cells: pl.Series, count: int) -> pl.Series:
+def spread(cells: pl.Series, count: int = SAMPLE_SIZE) -> pl.Series:
     """At most `count` cells from all over a column, at uneven steps so that no cycle in the rows hides a value."""
     if len(cells) <= count:
         return cells
@@ -85,10 +88,6 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String)
     return cells.dt.to_string("iso") if cells.dtype == pl.Duration else cells.cast(pl.String)
-
-
-def _computed(data: Any) -> Any:
-    return data.compute() if hasattr(data, "__dask_graph__") else data
 
 
 def _pandas_names(frame: Any) -> list[str]:

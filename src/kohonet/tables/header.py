@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from kohonet.tables.cells import ReadOptions
 from kohonet.tables.dates import is_date
+from kohonet.tables.numerals import CURRENCY_CODES
 from kohonet.tables.words import MISSING_AMONG_NUMBERS, PADDING, counted, distinct_names, fold, quoted
 
 Row = list[str]
@@ -18,7 +19,7 @@ _MAX_TITLE_ROWS = 50
 _MAX_UNIT_ROWS = 3
 COLUMNS_LOOKED_AT = 200
 _NUMBER = re.compile(
-    r"(?:[^\w#]|USD|EUR|GBP|CHF)*\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?(?:\W|USD|EUR|GBP|CHF)*|[-+]?[iI]nf"
+    rf"(?:[^\w#]|{CURRENCY_CODES})*\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?(?:\W|{CURRENCY_CODES})*|[-+]?[iI]nf"
 )
 _UNIT = re.compile(r"|[-: ]+|[(\[].*[)\]]")
 
@@ -115,8 +116,8 @@ def _first_row_of_table(grid: list[Row], numeric: list[int]) -> int:
     longest = max(map(len, [row for row in grid if any(row)][len(widths) // 2 :]))
 
     def is_data(row: Row) -> bool:
-        n_numbers = sum(is_number(_cell(row, position)) for position in numeric)
-        return 4 * _n_filled(row) > 3 * usual and 2 * n_numbers > len(numeric) and not _is_comment(row)
+        cells = [cell for position in numeric if (cell := _cell(row, position))]
+        return 4 * _n_filled(row) > 3 * usual and 2 * sum(map(is_number, cells)) > len(cells) and not _is_comment(row)
 
     def rank(index: int) -> tuple[bool, bool, int, int]:
         row = grid[index]

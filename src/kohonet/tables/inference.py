@@ -7,13 +7,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from kohonet.errors import ParameterError
 from kohonet.tables.categories import MAX_CATEGORIES, MIN_ROWS, OTHER, choose_categories, count_categories
 from kohonet.tables.columns import Column, missing_spellings
 from kohonet.tables.dates import MICROSECONDS_A_DAY, is_date, parse_dates
-from kohonet.tables.frames import as_text, spread
+from kohonet.tables.frames import SAMPLE_SIZE, as_text, spread
 from kohonet.tables.numerals import find_unit, parse_numbers, without_unit
+from kohonet.tables.words import quoted
 
-_SAMPLE_SIZE = 2000
 _MAX_STRAY_SHARE = 0.2
 _MIN_READ_SHARE = 0.1  # where the other cells repeat a word or two, such as "unknown"
 _MIN_NAMED_SHARE = 0.1  # with less in its common values, a column only tells rows apart
@@ -43,12 +44,12 @@ def infer_column(cells: pl.Series, declared: str | None = None) -> Column:
 
 def text_kind(cells: pl.Series) -> str:
     """Whether text without nulls spells a "number", a "date" or "words", or is "empty"."""
-    sample = spread(cells, _SAMPLE_SIZE)
+    sample = spread(cells)
     all_numbers = not sample.cast(pl.Float64, strict=False).has_nulls()
     if not all_numbers:
         sample = sample.filter(~sample.is_in(missing_spellings(sample)))
-        if len(sample) < min(len(cells), _SAMPLE_SIZE) / 10:
-            sample = spread(cells.filter(~cells.is_in(missing_spellings(cells))), _SAMPLE_SIZE)
+        if len(sample) < min(len(cells), SAMPLE_SIZE) / 10:
+            sample = spread(cells.filter(~cells.is_in(missing_spellings(cells))))
     if sample.is_empty():
         return "empty"
     if (not all_numbers and sample.str.contains(r"\d").sum() < _MIN_READ_SHARE * len(sample)) or _are_codes(sample):
@@ -80,7 +81,7 @@ def _without_gaps(cells: pl.Series) -> pl.Series:
 
 
 def _numbers(cells: pl.Series) -> pl.Series:
-    return parse_numbers(without_unit(cells, find_unit(spread(cells, _SAMPLE_SIZE))))
+    return parse_numbers(without_unit(cells, find_unit(spread(cells))))
 
 
 def _either_order(cells: pl.Series) -> pl.Series:
@@ -107,13 +108,15 @@ def _infer_text(cells: pl.Series, declared: bool) -> Column:
     if kind in ("words", "empty"):
         return _infer_words(cells)
     read = _numbers if kind == "number" else _either_order
-    values = _without_gaps(read(spread(cells, _SAMPLE_SIZE)))
+    values = _without_gaps(read(spread(cells)))
     # A sample settles the usual case. What looks constant, or may count the rows, takes every cell.
-    if len(cells) > _SAMPLE_SIZE:
+    if len(cells) > SAMPLE_SIZE:
         n_distinct = values.n_unique()
         if n_distinct <= 1 or (kind == "number" and n_distinct == len(values) and _are_whole(values.to_numpy())):
             values = _without_gaps(read(cells))
     if values.is_empty():
+        if declared and text_kind(cells) != "empty":
+            raise ParameterError(f"numeric names {cells.name!r}, which holds no number ({quoted(cells.head(4))}).")
         return Column(cells.name, "empty")
     if kind == "date":
         return _infer_dates(values)
@@ -183,7 +186,7 @@ def _last_word(name: str) -> str:
 
 def _infer_words(cells: pl.Series, declared: bool = False) -> Column:
     name = cells.name
-    sample = spread(cells, _SAMPLE_SIZE)
+    sample = spread(cells)
     if not declared and len(sample) > 20 and sample.n_unique() > 0.95 * len(sample):
         return _unique_to_rows(sample)
     counts = count_categories(cells)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import polars as pl
 
 OTHER_MARK = {".": ",", ",": "."}
+CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|RUB|INR|CAD|AUD|BRL|PLN|SEK|NOK|DKK|CZK|UAH|MXN"
 
-_CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|RUB|INR|CAD|AUD|BRL|PLN|SEK|NOK|DKK|CZK|UAH|MXN"
-_CURRENCY = rf"(?:US|[ACR])?\p{{Sc}}|{_CURRENCY_CODES}|zł|Kč|(?:kr|Rs|руб)\.?"  # noqa: RUF001
+_CURRENCY = rf"(?:US|[ACR])?\p{{Sc}}|{CURRENCY_CODES}|zł|Kč|(?:kr|Rs|руб)\.?"  # noqa: RUF001
 _EITHER_WAY = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"  # 1,234 is a thousand and more, or one and a bit
 _MARKED = re.compile(r"\D*?(?P<digits>[\d\s'\u2019]*[.,][\d.,]*\d)(?:[eE][-+]?\d+)?\D*")
 _WITNESSES = 100

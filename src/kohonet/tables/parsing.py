@@ -81,7 +81,7 @@ def _settle_decimals(pairs: Pairs, chosen: str | None, is_new: bool) -> Iterator
     )
     common = _agreed(shown if any(shown) else list(implied))
     for (column, cells), marks in zip(pairs, found, strict=True):
-        sample, decimal = spread(cells, 2000), marks.decimal
+        sample, decimal = spread(cells), marks.decimal
         signs = _signs(sample, marks.doubtful)
         if marks.doubtful:
             recorded = column.decimal if marks.doubtful_mark in column.signs and not respelled else None

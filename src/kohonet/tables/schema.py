@@ -82,7 +82,7 @@ class Schema:
             raise DataError("The table has no rows.")
         roles = assign(frame, ignore=(ignore, "carried"), supplementary=(supplementary, "supplementary"))
         kinds = assign(frame, categorical=(categorical, "category"), numeric=(numeric, "number"))
-        roles = dict.fromkeys(_bookkeeping(frame) - set(kinds), "carried") | roles
+        roles = dict.fromkeys(bookkeeping(frame) - set(kinds), "carried") | roles
         plain = plain_numbers([cells for cells in frame if cells.name not in kinds], decimal)
         table = [plain.columns.get(cells.name, cells) for cells in frame]
         guesses = map_parts(lambda cells: infer_column(cells, kinds.get(cells.name)), table, frame.height)
@@ -176,7 +176,7 @@ def _with_role(column: Column, role: str | None) -> Column:
     return replace(column, role=role or "trained")
 
 
-def _bookkeeping(frame: pl.DataFrame) -> set[str]:
+def bookkeeping(frame: pl.DataFrame) -> set[str]:
     """The columns that say where a row came from and nothing of it: a cytometer's Time, and a pandas index."""
     from_cytometer = any(name.upper().startswith(("FSC", "SSC", "EVENT_LENGTH")) for name in frame.columns)
     clocks = {name for name in frame.columns if from_cytometer and name.lower() == "time"}

@@ -93,9 +93,10 @@ def check_one_table(grid: pl.DataFrame, blank: pl.Series, headers: pl.Series, n_
             if index in headers or any(map(is_number, row)):
                 break
             if _heads_table(row, usual) and any(map(is_number, _row(grid, next_index))):
+                n_below = len(filled) - start + n_footer_rows
                 raise DataError(
-                    f"It holds a second table, under the header {quoted(filter(None, row))}. Save each on its own, "
-                    f"or give --skip-footer {len(filled) - start + n_footer_rows} to read the first."
+                    f"It holds a second table, under the header {quoted(filter(None, row))}. Save each apart, "
+                    f"or give --skip-footer {n_below} to read the first (0 if it is all one)."
                 )
 
 
