@@ -110,7 +110,8 @@ def test_gradients_match_finite_differences_of_the_formula(rng):
         layer = Ridge(0.1).fit(outputs, y)
         return (np.square(layer.predict(outputs) - y).sum() + 0.1 * np.square(layer.coef_).sum()) / 2
 
-    cost, by_centres, by_widths = radial.cost_and_gradients(radial.RadialUnits(centres, widths, factors), X, y, 0.1)
+    units = radial.RadialUnits(centres, widths, factors)
+    cost, by_centres, by_widths, _ = radial.cost_and_gradients(units, X, y, 0.1)
     assert cost == pytest.approx(formula(np.zeros(12)))
     np.testing.assert_allclose(np.append(by_widths, by_centres), approx_fprime(np.zeros(12), formula, 1e-7), atol=1e-5)
 

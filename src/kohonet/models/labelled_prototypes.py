@@ -91,9 +91,8 @@ class LabelledPrototypes(ClassifierMixin, RowEstimator):
         """The first prototypes, and their places in classes_."""
         counts = np.full(len(self.classes_), check_count("prototypes_per_class", self.prototypes_per_class))
         if isinstance(self.init, str):
-            return class_starts(
-                rows, codes, counts, check_choice("init", self.init, ("kmeans", "sample")), factors, rng
-            )
+            method = check_choice("init", self.init, ("kmeans", "sample"))
+            return class_starts(rows, codes, counts, method, factors, rng)
         if self._start_is_labelled:
             given, owners = self.init[0], places_among(self.classes_, np.ravel(self.init[1]))
         else:

@@ -130,7 +130,7 @@ class LVQ(LabelledPrototypes):
             rivals = [copy(self)._train(rule, rows, codes, rng) for rule in self._rules()]
             if len(rivals) > 1:
                 rivals.sort(key=lambda rival: np.count_nonzero(rival._nearest_codes(rows) != codes))
-            vars(self).update(vars(rivals[0]))
+            self.__dict__ = rivals[0].__dict__
         return self
 
     def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:

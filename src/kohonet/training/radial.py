@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,11 +114,17 @@ def choose_widths(
     return best
 
 
-def cost_and_gradients(units: RadialUnits, rows: Array, targets: Array, ridge: float) -> tuple[float, Array, Array]:
+class Slope(NamedTuple):
+    cost: float
+    by_centres: Array  # in steps of each unit's width
+    by_widths: Array  # by their logarithms
+    layer: tuple[Array, Array]  # the output layer's weights and intercepts
+
+
+def cost_and_gradients(units: RadialUnits, rows: Array, targets: Array, ridge: float) -> Slope:
     """Half of the summed squared error and the penalty, under the best output layer for these units.
 
-    Its gradients are by each centre, in steps of that unit's width, and by the logarithm of each width.
-    The output layer is at a minimum, so its own change adds nothing to them.
+    The output layer is at a minimum, so its own change adds nothing to the gradients.
     """
     exponents = units.exponents(rows)
     outputs = np.exp(exponents)
@@ -126,7 +133,8 @@ def cost_and_gradients(units: RadialUnits, rows: Array, targets: Array, ridge: f
     blame = (errors @ weights.T) * outputs
     pulls = blame.T @ units.local(rows) - blame.sum(axis=0)[:, None] * units.local(units.centres)
     cost = float(np.vdot(errors, errors) + ridge * np.vdot(weights, weights)) / 2
-    return cost, pulls * (units.widths[0] / units.widths)[:, None], -2 * np.einsum("ij,ij->j", blame, exponents)
+    by_centres = pulls * (units.widths[0] / units.widths)[:, None]
+    return Slope(cost, by_centres, -2 * np.einsum("ij,ij->j", blame, exponents), (weights, intercepts))
 
 
 def refine(start: RadialUnits, sample: Array, targets: Array, ridge: float, max_iter: int) -> RadialUnits:
@@ -139,31 +147,26 @@ def refine(start: RadialUnits, sample: Array, targets: Array, ridge: float, max_
         return start
     rows, wanted, n_units = sample[~held_out], targets[~held_out], len(start.centres)
     strides = np.divide(start.widths[:, None], start.factors, out=np.zeros_like(start.centres), where=start.factors > 0)
-    first_cost = cost_and_gradients(start, rows, wanted, ridge)[0] or 1.0
 
-    def moved(flat: Array) -> RadialUnits:
-        centres = start.centres + strides * flat[n_units:].reshape(strides.shape)
-        return replace(start, centres=centres, widths=start.widths * np.exp(flat[:n_units]))
-
-    def objective(flat: Array) -> tuple[float, Array]:
-        cost, by_centres, by_widths = cost_and_gradients(moved(flat), rows, wanted, ridge)
-        return cost / first_cost, np.append(by_widths, by_centres * np.exp(-flat[:n_units, None])) / first_cost
-
-    def held_out_errors(units: RadialUnits) -> Array:
-        weights, intercepts = Moments.of(units(rows), wanted).solve(ridge)
+    def held_out_errors(units: RadialUnits, weights: Array, intercepts: Array) -> Array:
         return np.square(units(sample[held_out]) @ weights + intercepts - targets[held_out]).sum(axis=1)
 
-    first_errors = held_out_errors(start)
+    first = cost_and_gradients(start, rows, wanted, ridge)
+    first_cost, first_errors = first.cost or 1.0, held_out_errors(start, *first.layer)
     best, least_errors = start, first_errors
 
-    def keep_best(flat: Array) -> None:
+    def objective(flat: Array) -> tuple[float, Array]:
         nonlocal best, least_errors
-        if (errors := held_out_errors(units := moved(flat))).sum() < least_errors.sum():
+        stretches, moves = np.exp(flat[:n_units]), flat[n_units:].reshape(strides.shape)
+        units = replace(start, centres=start.centres + strides * moves, widths=start.widths * stretches)
+        cost, by_centres, by_widths, layer = cost_and_gradients(units, rows, wanted, ridge)
+        if (errors := held_out_errors(units, *layer)).sum() < least_errors.sum():
             best, least_errors = units, errors
+        return cost / first_cost, np.append(by_widths, by_centres / stretches[:, None]) / first_cost
 
     bounds = [(-MOST_STRETCH, MOST_STRETCH)] * n_units + [(None, None)] * strides.size
-    settings = {"method": "L-BFGS-B", "jac": True, "options": {"maxiter": max_iter}}
-    minimize(objective, np.zeros(len(bounds)), bounds=bounds, callback=keep_best, **settings)
+    options = {"maxiter": max_iter}
+    minimize(objective, np.zeros(len(bounds)), method="L-BFGS-B", jac=True, bounds=bounds, options=options)
     return best if is_clear_gain(np.sqrt(first_errors) - np.sqrt(least_errors)) else start
 
 
