@@ -6,10 +6,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from kohonet.errors import DataError
-from kohonet.foreign import is_dask, is_tensor
+from kohonet.foreign import is_dask
 from kohonet.training.devices import check_device
 from kohonet.training.rows import Rows
 from kohonet.training.sources import Source, source_of
@@ -18,18 +18,14 @@ from kohonet.training.sources import Source, source_of
 def training_rows(estimator: BaseEstimator, X: Any) -> Rows:
     """X as rows to fit on. The estimator records the number and the names of the columns."""
     rows = Rows.of(X)
-    validate_data(estimator, X if hasattr(X, "shape") else rows, skip_check_array=True)
+    _record_columns(estimator, X, rows.shape[1])
     return rows
 
 
 def training_source(estimator: BaseEstimator, X: Any, sample_weight: Any = None) -> Source:
     """X as a source for the batch loop, on the estimator's device. It may be one already."""
-    if not (isinstance(X, Source) or is_dask(X) or is_tensor(X)):
-        return _source(estimator, training_rows(estimator, X), sample_weight)
     source = _source(estimator, X, sample_weight)
-    validate_data(estimator, source, skip_check_array=True)
-    if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
-        estimator.feature_names_in_ = np.array(X.columns, dtype=object)
+    _record_columns(estimator, X, source.shape[1])
     return source
 
 
@@ -52,8 +48,7 @@ def trained_columns(estimator: BaseEstimator, X: Any) -> Any:
     check_is_fitted(estimator)
     if isinstance(X, np.ndarray) or not hasattr(estimator, "feature_names_in_"):
         return X
-    frame = X if is_dask(X) else nw.from_native(X, eager_only=True, pass_through=True)
-    names = list(estimator.feature_names_in_)
+    frame, names = _as_frame(X), list(estimator.feature_names_in_)
     if not hasattr(frame, "columns") or list(frame.columns) == names:
         return X
     present = set(frame.columns)
@@ -66,6 +61,23 @@ def check_width(estimator: BaseEstimator, n_columns: int) -> None:
     name, expected = type(estimator).__name__, estimator.n_features_in_
     if n_columns != expected:
         raise DataError(f"X has {n_columns} features, but {name} is expecting {expected} features as input.")
+
+
+def _as_frame(X: Any) -> Any:
+    """X in a form whose `columns`, if it has any, are their names."""
+    return X if isinstance(X, np.ndarray) or is_dask(X) else nw.from_native(X, eager_only=True, pass_through=True)
+
+
+def _record_columns(estimator: BaseEstimator, X: Any, n_columns: int) -> None:
+    """scikit-learn's `validate_data` would miss the names of a Dask frame, and in some releases of a polars one."""
+    names = list(getattr(_as_frame(X), "columns", ()))
+    named = [isinstance(name, str) for name in names]
+    if any(named) and not all(named):
+        raise DataError("Some of X's columns are named by text and some are not. Use X.rename(columns=str).")
+    estimator.n_features_in_ = n_columns
+    vars(estimator).pop("feature_names_in_", None)
+    if any(named):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
 
 
 def _source(estimator: BaseEstimator, X: Any, sample_weight: Any = None) -> Source:
