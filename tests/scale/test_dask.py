@@ -83,7 +83,7 @@ def test_streams_are_read_on_the_workers(client, X, tmp_path):
     paths = [tmp_path / f"{number}.npy" for number in range(4)]
     for path, part in zip(paths, np.split(X, [10, 10, 7000]), strict=True):
         np.save(path, part)
-    source = DaskSource.of_streams([partial(read, path) for path in paths], X.shape[1])
+    source = DaskSource.of_streams([partial(read, path) for path in paths], X.shape[1], [10, 0, 6990, 5000])
     assert_same_model(SOM((4, 4), random_state=0).fit(source), SOM((4, 4), random_state=0).fit(X))
 
 
@@ -244,6 +244,8 @@ def test_input_that_cannot_be_used_is_named(X, frame):
         SOM().fit(rows[rows[:, 0] > 1e9])
     with pytest.raises(DataError, match="Column 'note'"):
         SOM().fit(dd.from_pandas(frame.assign(note="text"), npartitions=2))
+    with pytest.raises(DataError, match="named by text and some are not"):
+        SOM().fit(frame.rename(columns={"a": 0}))
     with pytest.raises(DataError, match="algorithm='batch'"):
         SOM(algorithm="online").fit(rows)
     with pytest.raises(DataError, match="expecting 5 features"):

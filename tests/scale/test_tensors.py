@@ -251,4 +251,5 @@ def test_a_table_map_passes_its_device_and_checkpoint_on(device, X, tmp_path):
     assert model.som_.device == device
     assert (tmp_path / "fit").exists()
     np.testing.assert_array_equal(model.labels_, expected.labels_)
-    np.testing.assert_array_equal(clone(model).fit(torch.tensor(X[:3000])).predict(X[:3000]), expected.labels_)
+    tensor = torch.tensor(X[:3000], device=device.removeprefix("torch:"), requires_grad=True)  # NumPy refuses it
+    np.testing.assert_array_equal(clone(model).fit(tensor).predict(tensor), expected.labels_)

@@ -4,13 +4,12 @@ from copy import copy
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from kohonet.training.dask_graphs import Graph
-from kohonet.training.dask_source import DaskSource, whole_rows
+from kohonet.training.dask_source import DaskSource, lazy_labels, whole_rows
 from kohonet.training.sampling import draw_rows, draw_seed
 
 SAMPLE_ROWS = 100_000
@@ -32,10 +31,7 @@ def fit_table(model: Any, X: Any) -> tuple[str, ...]:
 
 def lazy_clusters(model: Any, X: Any) -> Any:
     """Each row's cluster, not yet computed: a Dask array for an array, and a series for a frame."""
-    X = whole_rows(X)
-    if isinstance(X, da.Array):
-        return X.map_blocks(_clusters, _for_workers(model), drop_axis=1, meta=np.empty(0, np.int32))
-    return X.map_partitions(_cluster_series, _for_workers(model), meta=("cluster", np.int32))
+    return lazy_labels(whole_rows(X), _for_workers(model).predict, "cluster")
 
 
 def _take(table: DaskSource, numbers: NDArray[np.intp]) -> Any:
@@ -47,7 +43,7 @@ def _take(table: DaskSource, numbers: NDArray[np.intp]) -> Any:
 
 
 def _encoded(model: Any, table: DaskSource) -> DaskSource:
-    shared = _for_workers(model)
+    shared = dask.delayed(_for_workers(model), traverse=False)
     partitions = [dask.delayed(_matrix)(partition, shared) for partition in table.partitions]
     source = DaskSource(partitions, model.encoder_.n_features, table.lengths)
     source.device = model.device
@@ -61,7 +57,7 @@ def _for_workers(model: Any) -> Any:
     if hasattr(model, "som_"):
         model.som_ = copy(model.som_)
         model.som_.labels_ = None
-    return dask.delayed(model, traverse=False)
+    return model
 
 
 def _rows(partition: Any, numbers: NDArray[np.intp]) -> list[Any]:
@@ -70,11 +66,3 @@ def _rows(partition: Any, numbers: NDArray[np.intp]) -> list[Any]:
 
 def _matrix(partition: Any, model: Any) -> NDArray:
     return model.encode(partition).matrix
-
-
-def _clusters(partition: Any, model: Any) -> NDArray[np.int32]:
-    return model.predict(partition) if len(partition) else np.empty(0, np.int32)
-
-
-def _cluster_series(frame: pd.DataFrame, model: Any) -> pd.Series:
-    return pd.Series(_clusters(frame, model), frame.index, name="cluster")

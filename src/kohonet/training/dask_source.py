@@ -58,7 +58,7 @@ class DaskSource(StreamSource):
 
     @classmethod
     def of_streams(
-        cls, streams: Sequence[Callable[[], Iterable[Any]]], n_features: int, lengths: Sequence[int] | None = None
+        cls, streams: Sequence[Callable[[], Iterable[Any]]], n_features: int, lengths: Sequence[int]
     ) -> Self:
         """The rows that some picklable functions yield. Workers call them afresh on every pass."""
         return cls([dask.delayed(stream, traverse=False) for stream in streams], n_features, lengths)
@@ -94,11 +94,16 @@ class DaskSource(StreamSource):
 
 
 def lazy_winners(X: Any, prototypes: NDArray[np.float64], metric: str, n_jobs: int | None, device: str) -> Any:
-    """The winners of `whole_rows`, not yet computed: a Dask array for an array, and a series for a frame."""
-    settings = dask.delayed(prototypes.copy(), traverse=False), metric, n_jobs, device
+    """The winners of `whole_rows`, not yet computed."""
+    return lazy_labels(X, partial(_winners, prototypes.copy(), metric, n_jobs, device), "unit")
+
+
+def lazy_labels(X: Any, label: Callable[[Any], NDArray[np.int32]], name: str) -> Any:
+    """What `label` gives for each partition of `whole_rows`: a Dask array for an array, and a series for a frame."""
+    shared = dask.delayed(label, traverse=False)  # sent to each worker once
     if isinstance(X, da.Array):
-        return X.map_blocks(_winners, *settings, drop_axis=1, meta=np.empty(0, np.int32))
-    return X.map_partitions(_winner_series, *settings, meta=("unit", np.int32))
+        return X.map_blocks(_labels, shared, drop_axis=1, meta=np.empty(0, np.int32))
+    return X.map_partitions(_label_series, shared, name, meta=(name, np.int32))
 
 
 def whole_rows(X: Any) -> Any:
@@ -110,7 +115,7 @@ def whole_rows(X: Any) -> Any:
 
 
 def _count(partition: Any) -> list[int]:
-    return [sum(block.shape[0] for block in partition()) if callable(partition) else partition.shape[0]]
+    return [partition.shape[0]]
 
 
 def _ask(
@@ -136,14 +141,16 @@ def _ask(
     return Reply(question(source), source.hints)
 
 
-def _winners(block: Any, prototypes: NDArray[np.float64], metric: str, n_jobs: int | None, device: str) -> NDArray:
-    if block.shape[0] == 0:
-        return np.empty(0, np.int32)
+def _winners(prototypes: NDArray[np.float64], metric: str, n_jobs: int | None, device: str, block: Any) -> NDArray:
+    return source_of(block, None, n_jobs or 1, device=device).labels(prototypes, metric)
+
+
+def _labels(partition: Any, label: Callable[[Any], NDArray[np.int32]]) -> NDArray[np.int32]:
     try:
-        return source_of(block, None, n_jobs or 1, device=device).labels(prototypes, metric)
+        return label(partition) if partition.shape[0] else np.empty(0, np.int32)
     except DataError as error:
         raise DataError(f"In one partition of X: {error}") from None
 
 
-def _winner_series(frame: Any, *settings: Any) -> Any:
-    return frame.iloc[:, :0].assign(unit=_winners(frame, *settings))["unit"]
+def _label_series(frame: Any, label: Callable[[Any], NDArray[np.int32]], name: str) -> Any:
+    return frame.iloc[:, :0].assign(**{name: _labels(frame, label)})[name]
