@@ -76,7 +76,10 @@ def test_a_table_of_numbers_is_taken_in_original_units(X):
 
 def test_what_cannot_be_exported_is_refused_by_name(X):
     mixed = pl.DataFrame({"size": X[:, 0], "colour": ["red", "blue"] * 350})
+    of_raw_fcs = TableMap(shape=(3, 3)).fit(X)
+    of_raw_fcs.fcs_options_ = {"arcsinh": 150.0}
     for model, message in [
+        (of_raw_fcs, "cannot apply 'arcsinh'"),
         (SOMClassifier(), "SOMClassifier"),
         (SOM(), "not fitted"),
         (TableMap(shape=(3, 3)).fit(mixed), "TableMap.*'colour'"),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 import kohonet
 from kohonet.errors import KohonetWarning, ModelFileError
 from kohonet.lattice import Lattice
+from kohonet.models.export import check_exportable
 from kohonet.storage.cod_file import NEIGHBORHOODS, Cod, read_cod_file, write_cod_file
 from kohonet.storage.files import PathLike
 from kohonet.tables.words import counted
@@ -85,16 +86,13 @@ def _without_gaps(prototypes: NDArray[np.float64], path: PathLike) -> NDArray[np
 
 def _as_cod(model: Any) -> Cod:
     refusal = f"Cannot write this {type(model).__name__} as .cod"
-    if isinstance(model, kohonet.TableMap) and hasattr(model, "som_"):
-        if model.scale != "none" or any(column.kind != "number" for column in model.encoder_.columns):
-            raise ModelFileError(f"{refusal}: the format has no scaling and no categories. Fit with scale 'none'.")
+    check_exportable(model, refusal)
+    if isinstance(model, kohonet.TableMap):
+        if model.scale != "none":
+            raise ModelFileError(f"{refusal}: the format has no scaling. Fit with scale 'none'.")
         if np.any(model.encoder_.factors != 1):
             raise ModelFileError(f"{refusal}: the format has no column weights.")
         model = model.som_
-    if not isinstance(model, (kohonet.SOM, kohonet.VectorQuantizer, kohonet.LVQ, kohonet.GLVQ, kohonet.TableMap)):
-        raise ModelFileError(f"{refusal}: the format holds a SOM, a VectorQuantizer or an LVQ classifier.")
-    if not hasattr(model, "prototypes_"):
-        raise ModelFileError(f"{refusal}: it is not fitted. Call fit first.")
     if getattr(model, "metric", "euclidean") != "euclidean" or getattr(model, "relevance", None):
         raise ModelFileError(f"{refusal}: the format knows only the Euclidean metric. Export it as ONNX.")
     if hasattr(model, "classes_"):

@@ -39,14 +39,8 @@ def to_onnx(model: Any, path: PathLike | None = None, *, dtype: str = "auto") ->
         If the model cannot be exported.
     """
     check_choice("dtype", dtype, ("auto", "float32", "float64"))
-    refusal = f"Cannot export this {type(model).__name__} to ONNX"
-    if not isinstance(model, (kohonet.SOM, kohonet.VectorQuantizer, kohonet.LVQ, kohonet.GLVQ, kohonet.TableMap)):
-        raise ModelFileError(f"{refusal}: only SOM, VectorQuantizer, LVQ, GLVQ and a TableMap of numbers can be.")
-    if not (hasattr(model, "prototypes_") or hasattr(model, "som_")):
-        raise ModelFileError(f"{refusal}: it is not fitted. Call fit first.")
+    check_exportable(model, f"Cannot export this {type(model).__name__} to ONNX")
     if isinstance(model, kohonet.TableMap):
-        if others := [column.name for column in model.encoder_.columns if column.kind != "number"]:
-            raise ModelFileError(f"{refusal}: the graph takes numbers, not categories or dates ({quoted(others, 10)}).")
         classifier, names = _of_table_map(model), [column.name for column in model.encoder_.columns]
         originals = model.encoder_.decode(classifier.prototypes).to_numpy()
     else:
@@ -61,6 +55,23 @@ def to_onnx(model: Any, path: PathLike | None = None, *, dtype: str = "auto") ->
         with replacing(path) as draft:
             draft.write_bytes(graph.SerializeToString())
     return graph
+
+
+def check_exportable(model: Any, refusal: str) -> None:
+    """Refuse a model that needs more than its prototypes, and a row of numbers, to answer."""
+    if not isinstance(model, (kohonet.SOM, kohonet.VectorQuantizer, kohonet.LVQ, kohonet.GLVQ, kohonet.TableMap)):
+        raise ModelFileError(f"{refusal}: only SOM, VectorQuantizer, LVQ, GLVQ and a TableMap of numbers can be.")
+    if not (hasattr(model, "prototypes_") or hasattr(model, "som_")):
+        raise ModelFileError(f"{refusal}: it is not fitted. Call fit first.")
+    if not isinstance(model, kohonet.TableMap):
+        return
+    if others := [column.name for column in model.encoder_.columns if column.kind != "number"]:
+        raise ModelFileError(f"{refusal}: the format takes numbers, not categories or dates ({quoted(others, 10)}).")
+    if model.fcs_options_:
+        raise ModelFileError(
+            f"{refusal}: the format cannot apply {quoted(list(model.fcs_options_))} to raw FCS values. "
+            "Fit on values that are processed already."
+        )
 
 
 def _of_units(model: Any) -> Classifier:
