@@ -48,9 +48,11 @@ def compare(X, rows, shape, name):
     here = SOM(shape, random_state=0, n_jobs=N_WORKERS, **SETTINGS[name])
     there = SOM(shape, random_state=0, **SETTINGS[name])
     threads = best_time(partial(here.fit, X), 3, patience=5)
-    workers = best_time(partial(fit_and_label, there, rows), 3, patience=5)
+    fit = best_time(partial(there.fit, rows), 3, patience=5)
+    labelled = best_time(partial(fit_and_label, there, rows), 3, patience=5)
     gap = np.abs(here.prototypes_ - there.prototypes_).max()
-    return "{}x{}".format(*shape), name, f"{threads:.2f}", f"{workers:.2f}", f"{workers / threads:.2f}", f"{gap:.0e}"
+    workers = (f"{seconds:.2f} ({seconds / threads:.2f}x)" for seconds in (fit, labelled))
+    return "{}x{}".format(*shape), name, f"{threads:.2f}", *workers, f"{gap:.0e}"
 
 
 def estimate(X, rows, shape):
@@ -82,7 +84,7 @@ def main():
             SOM(shape).fit(X[:PARTITION_ROWS])
             fit_and_label(SOM(shape), rows)
         times = [compare(X, rows, shape, name) for shape in SHAPES for name in SETTINGS]
-        header = ["Map", "Fit", "2 threads, s", "2 workers, s", "Ratio", "Largest difference in a prototype"]
+        header = ["Map", "Fit", "2 threads, s", "2 workers, s", "With labels, s", "Largest difference in a prototype"]
         publish("scaling.md", "dask", f"{table(header, times)}\n\n{machine()} Dask {version('dask')}.")
         costs = [estimate(X, rows, shape) for shape in SHAPES]
     labels = [
