@@ -211,6 +211,13 @@ def test_tensors_are_accepted_and_left_as_they_were(device, kind, X, tmp_path):
     np.testing.assert_array_equal(tensor.detach().to_dense().float().cpu(), X)
 
 
+def test_a_tensor_of_prototypes_is_a_start_that_can_be_saved(device, X, tmp_path):
+    start = torch.tensor(X[:4], device=device.removeprefix("torch:"), requires_grad=True)
+    np.testing.assert_array_equal(SOM.from_prototypes(start).prototypes_, X[:4])
+    save(SOM((4,), init=start, epochs=1, checkpoint=tmp_path / "fit").fit(X), tmp_path / "model.kohonet")
+    np.testing.assert_array_equal(load(tmp_path / "model.kohonet").init, X[:4])
+
+
 def test_a_saved_model_predicts_on_the_cpu(device, X, tmp_path):
     som = SOM((4, 4), epochs=3, device=device).fit(X)
     save(som, tmp_path / "model.kohonet")

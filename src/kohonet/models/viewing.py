@@ -71,7 +71,7 @@ class View:
         return new_rows(self.model, X)
 
     def winners(self, X: Any) -> NDArray[np.int32]:
-        if hasattr(self.network, "projection_"):  # GLVQ measures distance in a space that it has learned
+        if hasattr(self.network, "projection_"):  # LVQ and GLVQ measure distance in a space of their own
             project = self.network._project
             return np.concatenate(
                 [winners(project(block), project(self.prototypes)) for _, block in self.rows(X).blocks()]
