@@ -42,5 +42,5 @@ def require(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f'This needs {module.partition(".")[0]}. In kohonet\'s source folder, run: pip install ".[{extra}]"'
+            f'This needs {module.partition(".")[0]}. Where kohonet is installed, run: pip install "kohonet[{extra}]"'
         ) from error

@@ -3,6 +3,7 @@
 import datetime as dt
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.datasets import load_wine
@@ -54,6 +55,13 @@ def test_flags_codes_and_durations_are_filled(people):
     model = TableMap(categorical=["code"], random_state=0).fit(table)
     holed = table[300:302].with_columns(pl.lit(None, dtype).alias(name) for name, dtype in table[:, 1:].schema.items())
     assert model.impute(holed).equals(table[300:302])
+
+
+def test_a_gap_in_a_column_of_intervals_is_filled():
+    ages = pd.Series(np.repeat([10.0, 45.0, 80.0], 20))
+    complete = pd.DataFrame({"age": ages, "band": pd.cut(ages, 3)})
+    frame = complete.assign(band=complete["band"].mask(complete.index == 3))
+    pd.testing.assert_frame_equal(TableMap(random_state=0).fit(frame).impute(frame), complete)
 
 
 def test_wines_are_imputed_as_well_as_by_nearest_neighbours(rng):

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -51,7 +50,7 @@ def test_ctrl_c_stops_every_thread_after_one_short_call(rng, monkeypatch):
     def interrupting(*arguments):
         calls.append(len(arguments[2]))
         if threading.current_thread() is threading.main_thread():
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
         return compiled(*arguments)
 
     search.winners(X[:1000], prototypes)

@@ -60,6 +60,14 @@ def test_a_collapse_that_the_settings_force_is_reported(rng):
         SOM((3, 3), init=100, sigma=0).fit(rng.random((50, 2)))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(2,), (3,), (2, 2), (2, 3), (2, 2, 2)])
+@pytest.mark.parametrize("neighborhood", ["gaussian", "bubble", "epanechnikov"])
+def test_the_default_sigma_collapses_no_tiny_map(shape, neighborhood, rng):
+    som = SOM(shape, neighborhood=neighborhood, random_state=0).fit(rng.random((200, 3)))
+    assert len(set(som.labels_)) > len(som.prototypes_) / 2
+
+
 def test_a_ring_closes_round_a_circle(rng):
     angles = rng.uniform(0, 2 * np.pi, 2000)
     X = np.column_stack([np.cos(angles), np.sin(angles)])

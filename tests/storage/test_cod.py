@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import load_wine
 
 from kohonet import GLVQ, LVQ, SOM, SOMClassifier, VectorQuantizer, load, read_cod, read_table, save, write_cod
 from kohonet.errors import KohonetWarning, ModelFileError
@@ -47,6 +48,16 @@ def test_each_kind_of_model_answers_alike_after_a_round_trip(path, rng):
         write_cod(model, path)
         np.testing.assert_array_equal(read_cod(path).prototypes_, model.prototypes_)
         assert read_cod(path).predict(X).tolist() == model.predict(X).tolist()
+
+
+def test_a_classifier_that_scales_its_columns_is_refused(path):
+    with pytest.raises(ModelFileError, match="no scaling"):
+        write_cod(LVQ(random_state=0).fit(*load_wine(return_X_y=True)), path)
+
+
+def test_training_anew_drops_the_labels_that_were_read(path, rng):
+    path.write_text("1 rect 2 1 bubble\n0 low\n9 high\n")
+    assert not hasattr(read_cod(path).fit(rng.random((20, 1))), "unit_labels_")
 
 
 def test_labels_are_written(path):

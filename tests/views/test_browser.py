@@ -34,6 +34,11 @@ def tab():
         yield tab
 
 
+def settle(page):
+    """Wait out the frames in which the page reacts to loading or to a new size."""
+    page.evaluate("async () => { for (let i = 0; i < 5; i++) await new Promise(requestAnimationFrame); }")
+
+
 @pytest.fixture
 def show(tab, tmp_path):
     def load(html):
@@ -42,6 +47,7 @@ def show(tab, tmp_path):
         tab.set_viewport_size({"width": 1280, "height": 900})
         tab.mouse.move(0, 0)
         tab.goto((tmp_path / "report.html").as_uri())
+        settle(tab)
         return tab
 
     tab.faults.clear()
@@ -172,6 +178,7 @@ def test_it_fits_a_phone_turns_dark_and_prints_light(show, html):
     page = show(html)
     background = "getComputedStyle(document.querySelector('.card')).backgroundColor"
     page.set_viewport_size({"width": 340, "height": 700})
+    settle(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
     page.click("#theme")
     assert page.evaluate(background) == "rgb(24, 28, 35)"

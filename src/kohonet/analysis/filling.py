@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from kohonet.tables.categories import OTHER
 from kohonet.tables.columns import Column
 from kohonet.tables.dates import MICROSECONDS_A_DAY
+from kohonet.tables.frames import as_text, to_polars
 
 
 def natural_values(column: Column, values: pl.Series) -> pl.Series:
@@ -51,7 +52,7 @@ def with_pandas_types(filled: Any, original: Any) -> Any:
         if cells.dtype == dtype:
             continue
         if dtype == "category":
-            labels = pl.Series(dtype.categories.to_list(), strict=False).cast(pl.String)
+            labels = as_text(to_polars(dtype.categories.to_frame()).to_series())
             cells = cells.map(dict(zip(labels, dtype.categories, strict=True)))
         elif getattr(dtype, "tz", None):
             cells = cells.dt.tz_localize("UTC")

@@ -258,7 +258,8 @@ def _page(model: Path, data: list[str], include_rows: bool) -> dict[str, Any]:
 def _announcing() -> AbstractContextManager[None]:
     from kohonet.kernels.compiling import announcing
 
-    return announcing(lambda: tell("Compiling for this processor. That happens once; later runs start sooner."))
+    note = "Compiling for this processor. Later runs skip this, unless no cache can be written (see NUMBA_CACHE_DIR)."
+    return announcing(lambda: tell(note))
 
 
 def _for_screen(frames: Iterable["pl.DataFrame"]) -> Iterable["pl.DataFrame"]:

@@ -95,6 +95,8 @@ def _as_cod(model: Any) -> Cod:
         model = model.som_
     if getattr(model, "metric", "euclidean") != "euclidean" or getattr(model, "relevance", None):
         raise ModelFileError(f"{refusal}: the format knows only the Euclidean metric. Export it as ONNX.")
+    if np.ptp(getattr(model, "projection_", 1)) > 0:
+        raise ModelFileError(f"{refusal}: the format has no scaling. Fit with scale 'none'.")
     if hasattr(model, "classes_"):
         return Cod(model.prototypes_, [_words(label) for label in model.prototype_labels_])
     n_units = len(model.prototypes_)

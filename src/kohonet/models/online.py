@@ -85,7 +85,8 @@ class OnlineModel(PrototypeModel):
         """Become the model that some epochs have made."""
         self.lattice_, self.prototypes_, self.learning_curve_ = training.lattice, prototypes, np.array(errors)
         self.progress_ = training.learner.progress if training.learner else None
-        self.__dict__.pop("labels_", None)
+        for outdated in ("labels_", "unit_labels_"):
+            self.__dict__.pop(outdated, None)
 
     def _subsamples(self) -> bool:
         return check_choice("subsample", self.subsample, ("auto", None)) is not None

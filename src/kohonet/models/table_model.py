@@ -21,8 +21,8 @@ from kohonet.analysis.profiles import Profiles, profile_typed
 from kohonet.analysis.target import Target
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
 from kohonet.errors import DataError, KohonetWarning
+from kohonet.foreign import is_dask
 from kohonet.lattice import Lattice
-from kohonet.models.base import is_dask
 from kohonet.models.som import SOM
 from kohonet.storage.files import PathLike
 from kohonet.tables.encoding import Encoder

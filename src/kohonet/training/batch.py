@@ -117,17 +117,18 @@ def batch_sigmas(sigma: Any, epochs: int, lattice: Lattice, neighborhood: Neighb
     if not (is_auto(sigma) or is_pair(sigma)):
         return evaluate_schedule("sigma", resolve_schedule("sigma", sigma, epochs), np.arange(epochs), epochs)
     start, end = sigma if is_pair(sigma) else (sigma, sigma)
-    is_radius = _is_radius(neighborhood)
-    # A larger map folds more easily, so it ends a little wider: 0.64 for a side of 10, and 0.83 for 100.
-    end = (
-        (1.25 if is_radius else 0.5 * max(lattice.shape) ** 0.11)
-        if is_auto(end)
-        else check_number("The end of sigma", end)
-    )
-    widest = max(max(lattice.shape) / (2 if is_radius else 4), end)
-    start = widest if is_auto(start) else check_number("The start of sigma", start)
+    widest, narrowest = _auto_sigmas(max(lattice.shape), neighborhood)
+    end = narrowest if is_auto(end) else check_number("The end of sigma", end)
+    start = max(widest, end) if is_auto(start) else check_number("The start of sigma", start)
     spacing = np.geomspace if start > 0 and end > 0 else np.linspace
     return spacing(end, start, epochs)[::-1].copy()
+
+
+def _auto_sigmas(side: int, neighborhood: Neighborhood) -> tuple[float, float]:
+    if _is_radius(neighborhood):
+        return (side / 2, 1.25) if side > 2 else (0.5, 0.5)  # on a side of 2, a radius of 1 reaches every unit
+    # A larger map folds more easily, so it ends a little wider: 0.64 for a side of 10, and 0.83 for 100.
+    return side / 4, 0.5 * side**0.11
 
 
 def _is_radius(neighborhood: Neighborhood) -> bool:

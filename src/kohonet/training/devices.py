@@ -5,7 +5,6 @@ from typing import Any
 
 from kohonet.checks import require
 from kohonet.errors import ParameterError
-from kohonet.foreign import in_memory as from_tensor  # noqa: F401
 
 CPU = "cpu"  # the Numba kernels
 TORCH_CPU = "torch:cpu"  # the GPU's code on CPU tensors, which is how it is tested

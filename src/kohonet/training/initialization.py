@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kohonet.checks import check_choice, check_number
 from kohonet.errors import DataError, ParameterError
+from kohonet.foreign import in_memory
 from kohonet.lattice import Lattice
 from kohonet.training.codebook import leading_axes, typical_point, unit_length
 from kohonet.training.sampling import draw_rows
@@ -90,7 +91,7 @@ def check_prototypes(name: str, given: Any, shape: tuple[int, int] | None = None
     """A float64 copy of prototypes that a user supplied."""
     wanted = f"{name} must be an array of numbers with shape (n_units, n_features)" + (f" = {shape}" if shape else "")
     try:
-        prototypes = np.array(given, dtype=np.float64, order="C")
+        prototypes = np.array(in_memory(given), dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise ParameterError(f"{wanted}: {error}") from error
     if prototypes.ndim != 2 or prototypes.size == 0 or shape not in (None, prototypes.shape):

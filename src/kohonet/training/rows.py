@@ -6,12 +6,13 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_polars_lazyframe
 from numpy.typing import NDArray
 from scipy import sparse
 
 from kohonet.errors import DataError
+from kohonet.foreign import in_memory
 from kohonet.kernels.copying import copy_columns
-from kohonet.training.devices import from_tensor
 
 BLOCK_BYTES = 16 << 20  # of a converted block; input no larger than two of these is converted once and for all
 ALL = np.empty(0, np.intp)  # in place of a list of picked rows
@@ -24,7 +25,7 @@ class Rows:
     """
 
     def __init__(self, data: Any) -> None:
-        self._data, dtype = _accept(from_tensor(data))
+        self._data, dtype = _accept(in_memory(data))
         self.dtype = np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
         self.shape: tuple[int, int] = self._data.shape
         self.row_bytes = self.shape[1] * self.dtype.itemsize
@@ -117,7 +118,7 @@ def refuse_infinite(block: NDArray, first_row: int | NDArray[np.intp] = 0) -> No
 def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(from_tensor(sample_weight), dtype=np.float64)
+    weights = np.asarray(in_memory(sample_weight), dtype=np.float64)
     if weights.shape not in {(), (n_rows,)}:
         raise DataError(f"sample_weight needs one value for each of {n_rows} rows; got shape {weights.shape}.")
     if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
@@ -133,6 +134,8 @@ def _accept(data: Any) -> tuple[Any, np.dtype]:
         data = data.tocsr()
     elif not isinstance(data, np.ndarray):
         frame = nw.from_native(data, eager_only=True, pass_through=True)
+        if is_polars_lazyframe(data):
+            raise DataError("X is a LazyFrame. Call .collect() on it, or give its files to `kohonet fit` to stream.")
         if isinstance(frame, nw.DataFrame) and 0 not in frame.shape:
             return frame, _frame_type(frame)
     if getattr(data, "ndim", 0) == 2 and 0 not in data.shape and getattr(data.dtype, "kind", "O") in "biuf":
