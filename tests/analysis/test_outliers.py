@@ -23,6 +23,16 @@ def test_fresh_rows_are_flagged_at_about_the_stated_share(n_rows, share):
     assert share / 8 < np.median(flagged) <= 2 * share
 
 
+def test_a_heavy_tail_in_few_rows_is_not_taken_for_intruders():
+    X = np.random.default_rng(5).standard_t(3, size=(4000, 4))
+    flagged = []
+    for seen in np.split(X, 20):
+        som = SOM(sigma=("auto", 0.5), random_state=0).fit(seen[:120])
+        flagged.append(np.mean(OutlierLimit.calibrate(som, seen[:120]).scores(som, X) > 1))
+    assert np.mean(flagged) < 0.0125
+    assert max(flagged) < 0.04
+
+
 def test_fresh_wines_are_seldom_flagged(rng):
     splits = [np.split(rng.permutation(load_wine().data), [120]) for _ in range(5)]
     flagged = [TableMap(random_state=0).fit(seen).place(fresh).outliers.mean() for seen, fresh in splits]

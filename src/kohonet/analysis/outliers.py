@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kohonet.analysis.grouping import even_rows
-from kohonet.analysis.intruders import first_intruder
+from kohonet.analysis.intruders import BREAK, first_intruder
 from kohonet.analysis.quality import count_hits
 from kohonet.analysis.wording import format_share
 from kohonet.checks import check_number
@@ -25,6 +25,7 @@ from kohonet.training.smoothing import smooth
 MAX_ROWS = 30_000
 COMPANY = 5  # rows
 MARGIN = 0.7  # the limit aims below the stated share, since its estimate errs both ways
+SURE = 4  # and lower still, the more that the rows expected beyond it fall short of this
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +64,11 @@ class OutlierLimit:
             kept = anchors & _with_company(som, hits, 2 * _upper_limit(np.sort(distances), 0.25))
             if 0.9 * hits[anchors].sum() <= hits[kept].sum() < hits[anchors].sum():
                 anchors, distances = kept, left_out(kept)
-        distances = np.sort(distances[distances < first_intruder(distances, _natural_reach(distances))])
+        distances = _without_intruders(np.sort(distances))
+        aim = share * min(MARGIN, max(share * len(distances) / SURE, MARGIN / 3))
         # The floor keeps rounding errors from counting as outliers where every row lies on a prototype.
         floor = max(1e-6 * np.ptp(som.prototypes_, axis=0).max() * (som.metric != "cosine"), 1e-300)
-        return cls(share, max(_upper_limit(distances, MARGIN * share), floor), _upper_limit(distances, 0.25), anchors)
+        return cls(share, max(_upper_limit(distances, aim), floor), _upper_limit(distances, 0.25), anchors)
 
     def nearest_anchors(self, som: Any, X: Any, units: NDArray, distances: NDArray) -> tuple[NDArray, NDArray]:
         """Each row's nearest anchor and the distance to it, given the same for its winner."""
@@ -161,10 +163,15 @@ def _with_company(som: Any, hits: NDArray, reach: float) -> NDArray[np.bool_]:
     return (hits[used][found.units] * (found.distances <= reach)).sum(axis=1) >= COMPANY
 
 
-def _natural_reach(distances: NDArray[np.float64]) -> float:
-    """How far the tail may run unaided. The heavier it is, the wider are its natural steps."""
+def _without_intruders(distances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Sorted distances, less those that are cut off from the rest.
+
+    They may yet be the source's own heavy tail, so one stays, as near as an intruder can be.
+    """
     median, high = np.quantile(distances, [0.5, 0.9])
-    return float(high * (high / median) ** 1.5) if median > 1e-9 * high else 0.0
+    natural_reach = high * (high / median) ** 1.5 if median > 1e-9 * high else 0.0  # a heavy tail takes wide steps
+    kept = distances[distances < first_intruder(distances, natural_reach)]
+    return kept if len(kept) == len(distances) else np.append(kept, BREAK * kept[-1])
 
 
 def _upper_limit(distances: NDArray[np.float64], share: float) -> float:
