@@ -1,5 +1,6 @@
 """Clusters of a map's units: natural groups where the rows leave gaps, and segments of one cloud where they do not."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from kohonet.analysis.graph import Graph
 from kohonet.analysis.grouping import Labels, covering_groups
 from kohonet.analysis.mixture import polished
 from kohonet.analysis.quality import count_hits
+from kohonet.analysis.slices import MAX_COLUMNS, Slices
 from kohonet.analysis.splitting import split_groups
 from kohonet.checks import check_count, is_auto
 from kohonet.errors import DataError, ParameterError
@@ -43,7 +45,8 @@ class MapClusters:
         if not self.hits.any():
             raise DataError("No row has any value, so there is nothing to cluster.")
         self.graph = Graph.build(rows, self.prototypes, units, directions=metric == "cosine")
-        self._cuts = Cuts(self.graph)
+        self._cuts, self._rows, self._units = Cuts(self.graph), rows, units
+        self._sliceable = metric == "euclidean" and rows.shape[1] <= MAX_COLUMNS
 
     @property
     def max_clusters(self) -> int:
@@ -70,6 +73,15 @@ class MapClusters:
         return bool(best and self.n_groups < n_clusters == best.n_parts and best.dip < 1 and best.solid)
 
     @serial_blas()
+    def are_slices(self, n_clusters: int) -> bool:
+        """Whether the clusters of this count are k-means slices of one cloud."""
+        return self._sliceable and 1 < n_clusters < len(self.graph) and self._cuts.is_arbitrary(n_clusters)
+
+    @cached_property
+    def slices(self) -> Slices:
+        return Slices(self._rows, self._units)
+
+    @serial_blas()
     def partition(self, n_clusters: int | str = "auto") -> Labels:
         """Each unit's cluster, empty units included. Clusters are numbered from 0 by falling number of rows."""
         count = self.n_clusters if is_auto(n_clusters) else check_count("n_clusters", n_clusters)
@@ -80,6 +92,8 @@ class MapClusters:
             )
         if count in (1, len(self.graph)):
             clusters = self.graph.node_of_unit % count
+        elif (sliced := self._sliced(count)) is not None:
+            clusters = sliced
         elif count < len(self.graph) and (nodes := self._node_labels(count)) is not None:
             clusters = polished(self.graph, nodes)[self.graph.node_of_unit]
         else:
@@ -87,6 +101,12 @@ class MapClusters:
         first_units = np.unique(clusters, return_index=True)[1]
         by_size = np.lexsort([first_units, -np.bincount(clusters, self.hits)])
         return np.argsort(by_size)[clusters]
+
+    def _sliced(self, count: int) -> Labels | None:
+        if not self.are_slices(count):
+            return None
+        labels = self.slices.of_units(self.prototypes, count)
+        return labels if np.bincount(labels, self.hits, count).all() else None
 
     def _node_labels(self, count: int) -> Labels | None:
         cuts = self._cuts

@@ -12,12 +12,15 @@ from kohonet.analysis.grouping import Labels
 from kohonet.analysis.spectral import Spectrum
 
 MAX_SEGMENTS = 10
+MOST_ROWS = 0.6  # in one segment
 ALWAYS_TRIED = 12  # counts up to here; above, only those that the spectrum hints at
 MAX_GROUPS = 64
 MIN_GROUP_ROWS = 5
 GAP = 0.45  # a leak below this marks a gap
 DIP = 0.5  # and one below this times the root of the jump, a dip
+CLEAR_DIP = 0.8  # of that; a cloud has shallower ones by chance
 THIN = 0.8  # and one below this, a border with clearly fewer rows than an arbitrary one
+ARBITRARY = 1  # and one from this on, a border that could as well lie elsewhere
 DOUBT = 2.5  # standard errors by which a gap must be sure, unless the spectrum leaps there
 HINT, LEAP, LEAP_IF_FLAT = 1.5, 4, 6  # jumps; a plain string of rows gives 4
 WELL_APART = 0.3  # silhouette
@@ -68,13 +71,12 @@ class Cut(NamedTuple):
     @property
     def informative(self) -> bool:
         """A cluster with most of the rows says little, unless it stands well apart."""
-        most = 0.67 if self.jump >= 3 else 0.6
-        return self.silhouette >= WELL_APART or self.sizes.max() <= most * self.sizes.sum()
+        return self.silhouette >= WELL_APART or self.sizes.max() <= MOST_ROWS * self.sizes.sum()
 
     @property
     def merit(self) -> float:
         """Compact clusters are good, and so are borders that few rows lie on."""
-        return self.silhouette / max(self.leak, GAP) ** (1 / 3)
+        return self.silhouette / min(max(self.leak, GAP), ARBITRARY) ** (1 / 3)
 
 
 class Cuts:
@@ -138,6 +140,13 @@ class Cuts:
         if not (best and best.n_parts < n_parts and self._is_final(best)):
             return None
         return [best, *(cut for cut in self._tried if best.n_parts < cut.n_parts <= room and self._is_thin(cut))][-1]
+
+    def is_arbitrary(self, n_parts: int) -> bool:
+        """Whether so many parts need a border that the rows do not mark, and no coarser cut has one to keep."""
+        cut = self.into(n_parts)
+        if cut is None or cut.leak < ARBITRARY or self.base_to_split(n_parts):
+            return False
+        return all(coarser is None or coarser.dip >= CLEAR_DIP for coarser in map(self.into, range(2, n_parts)))
 
     def _is_thin(self, cut: Cut | None) -> bool:
         return cut is not None and cut.leak < THIN and cut.sizes.min() >= self.min_rows

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,14 +16,15 @@ from kohonet.analysis.intruders import without_intruders
 from kohonet.analysis.outliers import OutlierLimit
 from kohonet.analysis.placement import EncodedTable, Placement, with_distances
 from kohonet.analysis.profiles import MIN_ROWS
+from kohonet.analysis.slices import Slices
 from kohonet.analysis.stability import measure_stability
 from kohonet.analysis.target import Target, numbers_classes
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
 from kohonet.checks import check_count, check_number, is_auto
 from kohonet.errors import DataError, ParameterError
-from kohonet.models.base import is_dask
+from kohonet.foreign import is_dask
+from kohonet.models.estimator import all_or_nothing
 from kohonet.models.som import SOM
-from kohonet.models.supervision import all_or_nothing
 from kohonet.models.table_checks import PARTS, check_parts
 from kohonet.models.table_model import TableModel, is_bare, warn_of
 from kohonet.tables.columns import USABLE_KINDS, Column
@@ -30,6 +32,7 @@ from kohonet.tables.encoding import Encoder
 from kohonet.tables.frames import library_of, to_polars
 from kohonet.tables.inference import infer_column
 from kohonet.tables.schema import Names, Schema, find_columns
+from kohonet.training.rows import Rows
 from kohonet.training.sampling import draw_seed
 from kohonet.training.search import Nearest
 from kohonet.training.threads import serial_blas
@@ -186,9 +189,10 @@ class TableMap(TableModel):
             cells = to_polars(X)
             table = self._fit_encoder(X, cells, self._infer_schema(cells))
             som = self.som_ = self._new_som().fit(all_rows(self) if all_rows else table.matrix)
-            if all_rows:
-                return self._analyse(table, som.nearest(table.matrix))
-            return self._analyse(table, with_distances(table.matrix, som.prototypes_, som.labels_, som.metric))
+            units = som.predict(table.matrix) if all_rows else som.labels_
+            if self._align(table, units):
+                units = som.labels_ = som.predict(table.matrix)
+            return self._analyse(table, with_distances(table.matrix, som.prototypes_, units, som.metric))
 
     @classmethod
     def from_som(cls, som: SOM, X: Any, n_clusters: str | int = "auto") -> Self:
@@ -236,9 +240,14 @@ class TableMap(TableModel):
         if not is_auto(self.n_clusters):
             check_count("n_clusters", self.n_clusters)
 
+    @property
+    def _has_own_schedule(self) -> bool:
+        """Whether training was left to the defaults. Otherwise the map is exactly the one that was asked for."""
+        return (self.algorithm, self.neighborhood) == ("batch", "gaussian") and is_auto(self.sigma)
+
     def _new_som(self) -> SOM:
         som = SOM(**{name: getattr(self, name) for name in inspect.signature(SOM).parameters})
-        if (self.algorithm, self.neighborhood) == ("batch", "gaussian") and is_auto(self.sigma):
+        if self._has_own_schedule:
             # A SOM's default ends wider, which is smoother to look at but mixes small groups with their neighbours.
             som.set_params(sigma=("auto", FINAL_SIGMA), epochs=EPOCHS if is_auto(self.epochs) else self.epochs)
         return som
@@ -284,6 +293,17 @@ class TableMap(TableModel):
         return EncodedTable(cells, typed, self.encoder_.encode(typed), tuple(notes))
 
     @serial_blas()
+    def _align(self, table: EncodedTable, units: NDArray[np.integer]) -> bool:
+        """If the clusters will be slices of one cloud, move the prototypes to fit their borders, and say so."""
+        ways = self._map_clusters(table, units)
+        count = ways.n_clusters if is_auto(self.n_clusters) else int(self.n_clusters)
+        if not (self._has_own_schedule and ways.are_slices(count)):
+            return False
+        self.som_.prototypes_ = ways.slices.aligned(self.som_.prototypes_, count)
+        table.memo.clear()
+        return True
+
+    @serial_blas()
     def _analyse(self, table: EncodedTable, found: Nearest) -> Placement:
         som, units = self.som_, found.units[:, 0]
         self._divide(table, units)
@@ -301,18 +321,19 @@ class TableMap(TableModel):
         ways = self._map_clusters(table, units)
         self.unit_clusters_ = ways.partition(self.n_clusters).astype(np.int32)
         self.labels_ = self._clusters_of(units)
-        seed = draw_seed(self.random_state)
-        stability = measure_stability(table.matrix, self.labels_, self._refit, metric=self.som_.metric, seed=seed)
-        count = int(self.unit_clusters_.max()) + 1
+        count, seed = int(self.unit_clusters_.max()) + 1, draw_seed(self.random_state)
+        refit = partial(self._refit, n_slices=count if self._has_own_schedule and ways.are_slices(count) else None)
+        stability = measure_stability(table.matrix, self.labels_, refit, metric=self.som_.metric, seed=seed)
         self.structure_ = ClusterStructure(count, ways.n_groups, ways.is_overlapping(count), *stability)
 
-    def _refit(self, rows: NDArray, seed: int) -> NDArray[np.float64]:
+    def _refit(self, rows: NDArray, seed: int, n_slices: int | None) -> NDArray[np.float64]:
         """Prototypes from a sample. A large map is clustered in groups of units, so a small one can stand in."""
         som = SOM(metric=self.som_.metric, sigma=("auto", FINAL_SIGMA))
         if len(self.unit_clusters_) <= MAX_NODES:
             som = clone(self.som_).set_params(shape=self.som_.lattice_.shape)
         som.set_params(device="cpu", checkpoint=None, verbose=False, n_jobs=self.n_jobs, random_state=seed)
-        return som.fit(rows).prototypes_
+        som.fit(rows)
+        return Slices(Rows.of(rows), som.labels_).aligned(som.prototypes_, n_slices) if n_slices else som.prototypes_
 
     def _describe(self, placed: Placement) -> None:
         profiles = self._profiled(placed)
