@@ -237,3 +237,13 @@ def test_a_wide_table_is_read_like_a_narrow_one(rng, decimal):
     assert len(notes) == 1
     assert ("decimal comma" in schema["v0"].describe()) == (decimal == ",")
     assert schema.parse(frame[:1]).frame.equals(typed[:1])
+
+
+@pytest.mark.parametrize("gap", [None, "NA"])
+def test_a_column_of_under_five_numbers_is_not_trained_on(gap):
+    def kind(n_values, n_rows):
+        values = [str(1234567.5 + step) for step in range(n_values)]
+        table = pl.DataFrame({"x": np.arange(n_rows) / 7, "bonus": [gap] * (n_rows - n_values) + values})
+        return Schema.infer(table)["bonus"].kind
+
+    assert [kind(3, 3000), kind(5, 3000), kind(3, 6)] == ["scarce", "number", "number"]

@@ -10,7 +10,13 @@ from kohonet.tables.frames import as_text
 from kohonet.tables.words import MISSING_AMONG_NUMBERS, fold
 
 USABLE_KINDS = ("number", "date", "category")
-_CARRIED_KINDS = {"identifier": "identifier", "text": "free text", "constant": "constant", "empty": "empty"}
+_CARRIED_KINDS = {
+    "identifier": "identifier",
+    "text": "free text",
+    "constant": "constant",
+    "scarce": "too few values",
+    "empty": "empty",
+}
 _ROLES = {"trained": "", "supplementary": "; supplementary", "carried": "; carried along, not trained on"}
 
 
@@ -21,7 +27,7 @@ class Column:
     Attributes
     ----------
     name : str
-    kind : {"number", "date", "category", "identifier", "text", "constant", "empty"}
+    kind : {"number", "date", "category", "identifier", "text", "constant", "scarce", "empty"}
     role : {"trained", "supplementary", "carried"}
     categories : tuple of str
         The named categories, then ``"(other)"`` if the rare ones are pooled.

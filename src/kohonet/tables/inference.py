@@ -33,13 +33,17 @@ def infer_column(cells: pl.Series, declared: str | None = None) -> Column:
         return Column(cells.name, "empty")
     if declared == "category" or cells.dtype in (pl.Categorical, pl.Enum, pl.Boolean):
         return _infer_words(as_text(present), declared=declared == "category")
+    # The mean of so few values would all but give them away, and they would teach the map nothing.
+    fewest = 0 if declared else min(MIN_ROWS, len(cells) / 10)
+    if len(present) < fewest:
+        return Column(cells.name, "scarce")
     if cells.dtype in (pl.Date, pl.Datetime):
         return _infer_dates(present)
     if cells.dtype.is_numeric() or cells.dtype.is_temporal():
         return _infer_numbers(present, declared=declared == "number")
     if cells.dtype != pl.String:
         return Column(cells.name, "text")
-    return _infer_text(present, declared=declared == "number")
+    return _infer_text(present, declared == "number", fewest)
 
 
 def text_kind(cells: pl.Series) -> str:
@@ -103,21 +107,24 @@ def _mostly(values: pl.Series, cells: pl.Series) -> bool:
     return n_strays <= (1 - _MIN_READ_SHARE if words_repeat else _MAX_STRAY_SHARE) * len(values)
 
 
-def _infer_text(cells: pl.Series, declared: bool) -> Column:
+def _infer_text(cells: pl.Series, declared: bool, fewest: float) -> Column:
     kind = "number" if declared else text_kind(cells)
     if kind in ("words", "empty"):
         return _infer_words(cells)
     read = _numbers if kind == "number" else _either_order
     values = _without_gaps(read(spread(cells)))
-    # A sample settles the usual case. What looks constant, or may count the rows, takes every cell.
+    # A sample settles the usual case. What looks constant or scarce, or may count the rows, takes every cell.
     if len(cells) > SAMPLE_SIZE:
         n_distinct = values.n_unique()
-        if n_distinct <= 1 or (kind == "number" and n_distinct == len(values) and _are_whole(values.to_numpy())):
+        may_count = kind == "number" and n_distinct == len(values) and _are_whole(values.to_numpy())
+        if n_distinct <= 1 or len(values) < fewest or may_count:
             values = _without_gaps(read(cells))
     if values.is_empty():
         if declared and text_kind(cells) != "empty":
             raise ParameterError(f"numeric names {cells.name!r}, which holds no number ({quoted(cells.head(4))}).")
         return Column(cells.name, "empty")
+    if len(values) < fewest:
+        return Column(cells.name, "scarce")
     if kind == "date":
         return _infer_dates(values)
     column = _infer_numbers(values, declared)
