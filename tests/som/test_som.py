@@ -78,7 +78,7 @@ def test_automatic_shape_follows_the_rows(rng):
     lattice = SOM(epochs=1).fit(rng.normal(size=(10_000, 3)) * [2, 1, 0.1]).lattice_
     assert lattice.n_units == pytest.approx(500, rel=0.05)
     assert lattice.shape[1] / lattice.shape[0] == pytest.approx(2, rel=0.2)
-    assert SOM(epochs=1).fit(rng.random((400_000, 2))).lattice_.n_units <= 2000
+    assert SOM(epochs=1).fit(rng.random((400_000, 2))).lattice_.n_units <= 1000
     for n_rows in range(5, 200, 13):
         assert SOM(periodic=True, epochs=1).fit(rng.random((n_rows, 2))).lattice_.hexagonal
 

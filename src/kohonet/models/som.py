@@ -36,7 +36,7 @@ class SOM(OnlineModel):
     ----------
     shape : "auto" or tuple of int
         `(50,)` is a chain, `(20, 30)` a sheet, `(8, 8, 8)` a cube. "auto" is a sheet of about 5 sqrt(n_rows) units,
-        2,000 at most, with sides that follow the two leading principal axes.
+        1,000 at most, with sides that follow the two leading principal axes.
     topology : {"auto", "hexagonal", "rectangular"}
         "auto" is hexagonal for a sheet, unless it has to wrap an odd number of rows.
     periodic : bool or one bool per axis

@@ -17,7 +17,7 @@ from kohonet.training.sampling import draw_rows
 from kohonet.training.sources import Source
 
 SURVEY_ROWS = 500
-MAX_AUTO_UNITS = 2000
+MAX_AUTO_UNITS = 1000  # more add little to a picture or to its clusters, and cost time in proportion
 MAX_AUTO_RATIO = 3.0  # of a sheet's sides; a longer strip is hard to read
 MAX_PROTOTYPE_VALUES = 1 << 28  # units times columns: 2 GB in float64
 
