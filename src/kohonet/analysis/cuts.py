@@ -116,9 +116,7 @@ class Cuts:
             return self._segments([cut for cut in finer if cut.n_parts <= MAX_SEGMENTS]) or groups
         if self.graph.is_flat:
             return min(dips, key=attrgetter("dip"))
-        deep = _nearly_best(dips, "silhouette", slack=0.25)[-1]
-        shallow = [cut for cut in finer if cut.n_parts > deep.n_parts and cut.dip < 1.25 and cut.informative]
-        return max([deep, *shallow], key=attrgetter("silhouette"))
+        return _nearly_best(dips, "silhouette", slack=0.25)[-1]
 
     def _is_final(self, cut: Cut) -> bool:
         """Whether its parts are groups that stand apart, so that no wide cloud is left to divide."""

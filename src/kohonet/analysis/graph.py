@@ -13,14 +13,21 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from kohonet.analysis.grouping import Labels, covering_groups, group_means, links_between, stratified_rows
+from kohonet.analysis.grouping import (
+    Labels,
+    affordable_rows,
+    covering_groups,
+    group_means,
+    links_between,
+    memberships,
+    stratified_rows,
+)
+from kohonet.analysis.quality import count_hits
 from kohonet.training.codebook import unit_length
 from kohonet.training.rows import Rows
 from kohonet.training.search import nearest, winners
 
 MAX_NODES = 450
-MAX_ROWS = 20_000
-MAX_CELLS = 4_000_000
 MIN_ROWS_PER_NODE = 12  # in the sample, so that rare groups are in it
 N_SHARES = 4
 FLAT = 0.65  # a node's variance over its squared spacing: about 0.3 in a plane, 1 in five dimensions
@@ -55,7 +62,7 @@ class Graph:
     @classmethod
     def build(cls, rows: Rows, prototypes: NDArray, units: NDArray[np.integer], directions: bool = False) -> Self:
         """The graph of `rows`, whose winners are `units`. With `directions`, lengths are ignored."""
-        hits = np.bincount(units + 1, minlength=len(prototypes) + 1)[1:].astype(np.float64)
+        hits = count_hits(units, len(prototypes)).astype(np.float64)
         used = np.flatnonzero(hits)
         n_nodes = min(len(used), MAX_NODES, max(int(hits.sum()) // 2, 20))
         node_of_unit = np.full(len(prototypes) + 1, -1)  # the last is for rows with no winner
@@ -65,7 +72,7 @@ class Graph:
         )
         sizes = np.bincount(node_of_unit[used], hits[used]).astype(np.float64)
 
-        chosen = stratified_rows(node_of_unit[units], min(MAX_ROWS, MAX_CELLS // rows.shape[1]), MIN_ROWS_PER_NODE)
+        chosen = stratified_rows(node_of_unit[units], affordable_rows(rows.shape[1]), MIN_ROWS_PER_NODE)
         nodes = node_of_unit[units[chosen]]
         weights = (sizes / np.bincount(nodes))[nodes]
         sample = rows.take(chosen)
@@ -169,6 +176,5 @@ def _shared_rows(sample: NDArray, weights: NDArray[np.float64], means: NDArray[n
     shares = distances[:, -1:] ** 2 - distances[:, :-1] ** 2
     shares[:, 0] += 1e-300
     shares *= (np.sqrt(weights) / shares.sum(axis=1))[:, None]
-    starts = np.arange(len(sample) + 1) * shares.shape[1]
-    spread = sparse.csr_array((shares.ravel(), nodes[:, :-1].ravel(), starts), shape=(len(sample), len(means)))
-    return (spread.T @ spread).toarray()
+    members = memberships(nodes[:, :-1], shares, len(means))
+    return (members @ members.T).toarray()

@@ -16,9 +16,15 @@ def renumbered(labels: NDArray[np.integer]) -> Labels:
     return np.unique(labels, return_inverse=True)[1]
 
 
+def memberships(labels: NDArray[np.integer], weights: NDArray[np.float64], n_groups: int) -> sparse.csc_array:
+    """A sparse matrix of groups by rows, from each row's group and weight, or a line of them for each row."""
+    starts = np.arange(len(labels) + 1) * (labels.size // len(labels))
+    return sparse.csc_array((weights.ravel(), labels.ravel(), starts), shape=(n_groups, len(labels)))
+
+
 def group_sums(values: NDArray, labels: NDArray[np.integer], weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """The weighted sum of each group's rows of `values`."""
-    return sparse.csc_array((weights, labels, np.arange(len(labels) + 1))) @ values
+    return memberships(labels, weights, labels.max() + 1) @ values
 
 
 def group_means(values: NDArray, labels: NDArray[np.integer], weights: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -51,6 +57,11 @@ def covering_groups(points: NDArray, weights: NDArray[np.float64], n_groups: int
     labels = winners(points, points[seeds]).astype(np.intp)
     labels[seeds] = np.arange(n_groups)
     return refined(points, weights, labels, rounds=2)
+
+
+def affordable_rows(n_columns: int, most_rows: int = 20_000, most_cells: int = 4_000_000) -> int:
+    """The size of a sample, which is smaller for a wide table."""
+    return min(most_rows, max(most_cells // n_columns, 1000))
 
 
 def even_rows(labels: NDArray[np.integer], total: int) -> NDArray[np.intp]:

@@ -6,14 +6,13 @@ alone, and the prototypes beside them are moved a little, until their cells end 
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from kohonet.analysis.grouping import Labels, even_rows
+from kohonet.analysis.grouping import Labels, affordable_rows, even_rows, memberships
 from kohonet.training.rows import Rows
 from kohonet.training.search import nearest, winners
 
 MAX_COLUMNS = 200  # wider rows, such as images, lie on curved sheets, which flat borders suit badly
-MAX_ROWS, MAX_CELLS = 20_000, 1_000_000
+MAX_CELLS = 1_000_000
 N_STARTS, HEAT_ROWS = 16, 5_000
 HEAT_ROUNDS, FINAL_ROUNDS = 8, 50
 MIN_ROWS_PER_UNIT = 3  # with fewer, moved prototypes would only learn the sample by heart
@@ -25,7 +24,7 @@ class Slices:
     """The k-means clusters of a sample of the rows that have a winner among `units`."""
 
     def __init__(self, rows: Rows, units: NDArray[np.integer]) -> None:
-        sample = rows.take(even_rows(units, min(MAX_ROWS, MAX_CELLS // rows.shape[1]))).astype(np.float64)
+        sample = rows.take(even_rows(units, affordable_rows(rows.shape[1], most_cells=MAX_CELLS))).astype(np.float64)
         self._origin = np.nansum(sample, axis=0) / np.maximum(np.isfinite(sample).sum(axis=0), 1)
         self._scale = np.nanmax(np.abs(sample - self._origin)) or 1
         self._sample = self._scaled(sample)
@@ -48,12 +47,12 @@ class Slices:
         disputed = (unit_slices[units] != row_slices[:, None]).any(axis=1)
         rows, row_slices = sample[disputed], row_slices[disputed, None]
         filled = np.where(np.isnan(rows), start[units[disputed, 0]], rows)
+        # Each row pulls the near units of its own slice, and pushes the others away as far as they claim it.
         for _ in range(N_MOVES if len(rows) else 0):
             units, distances = nearest(rows, moved, units.shape[1], n_jobs=1)
             claims = np.exp((distances[:, :1] ** 2 - distances**2) / softness)
             pulls = _shares(claims * (unit_slices[units] == row_slices)) - _shares(claims)
-            starts = np.arange(len(rows) + 1) * units.shape[1]
-            on_units = sparse.csc_array((pulls.ravel(), units.ravel(), starts), shape=(len(moved), len(rows)))
+            on_units = memberships(units, pulls, len(moved))
             moved += rates[:, None] * (on_units @ filled - on_units.sum(axis=1)[:, None] * moved)
         return prototypes + (moved - start) * self._scale
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.analysis.clusters import MapClusters
-from kohonet.analysis.grouping import even_rows, renumbered
+from kohonet.analysis.grouping import affordable_rows, even_rows, renumbered
 from kohonet.training.rows import Rows
 from kohonet.training.search import winners
 
@@ -38,7 +38,7 @@ def measure_stability(
 ) -> Stability:
     """Compare each row's cluster with those of maps trained on samples. `train(rows, seed)` gives prototypes."""
     rows, n_clusters = Rows.of(X), int(clusters.max()) + 1
-    chosen = even_rows(clusters, min(MAX_ROWS, max(MAX_CELLS // rows.shape[1], 1000)))
+    chosen = even_rows(clusters, affordable_rows(rows.shape[1], MAX_ROWS, MAX_CELLS))
     if len(chosen) < np.count_nonzero(clusters >= 0):  # a sample cannot speak for clusters that it barely meets
         chosen = chosen[np.bincount(clusters[chosen])[clusters[chosen]] >= MIN_ROWS]
     present = np.unique(clusters[chosen])

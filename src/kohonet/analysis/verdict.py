@@ -7,15 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import norm
 
-from kohonet.analysis.grouping import even_rows
+from kohonet.analysis.grouping import affordable_rows, even_rows
 from kohonet.analysis.quality import count_hits
 from kohonet.analysis.wording import format_share
 from kohonet.tables.words import counted
 from kohonet.training.codebook import unit_length
 from kohonet.training.rows import Rows
 
-MAX_ROWS = 20_000
-MAX_CELLS = 4_000_000
 GOOD_VARIANCE, FAIR_VARIANCE = 0.6, 0.4
 GOOD_FOLDING, FAIR_FOLDING = 0.3, 0.5
 STABLE, FAIRLY_STABLE = 0.8, 0.6
@@ -47,7 +45,7 @@ class MapQuality:
         """The quality of a fitted SOM on some rows, whose winners are `units`. Of many rows, a sample is measured."""
         rows, units = Rows.of(X), som.predict(X) if units is None else units
         hits = count_hits(units, len(som.prototypes_))
-        chosen = even_rows(units, min(MAX_ROWS, max(MAX_CELLS // rows.shape[1], 2000)))
+        chosen = even_rows(units, affordable_rows(rows.shape[1]))
         sample = rows.take(chosen)
         explained = _variance_explained(sample, som.prototypes_[units[chosen]], som.metric)
         return cls(int(hits.sum()), len(hits), explained, som.topographic_error(sample), float(np.mean(hits == 0)))
