@@ -109,5 +109,5 @@ def test_numbered_classes_are_classes(people, dtype):
 def test_an_unusable_target_is_refused(people):
     with pytest.raises(ParameterError, match=r"'name'.*identifier"):
         TableMap(target="name").fit(people)
-    with pytest.raises(DataError, match="has 3 values"):
-        TableMap(target="income").fit(people.with_columns(pl.when(pl.int_range(600) < 3).then("income")))
+    with pytest.raises(DataError, match="has 8 values"):
+        TableMap(target="income").fit(people.with_columns(pl.when(pl.int_range(600) < 8).then("income")))

@@ -53,6 +53,12 @@ def test_a_map_with_its_own_sigma_is_not_moved():
     assert model.som_.prototypes_ == pytest.approx(SOM(sigma=(3, 0.5), random_state=0).fit(X).prototypes_, abs=1e-5)
 
 
+def test_noise_in_hundreds_of_columns_is_not_one_cluster_and_a_stray(rng):
+    model = TableMap(random_state=0).fit(rng.normal(size=(600, 250)))
+    assert np.mean(model.labels_ == 0) < 0.7
+    assert model.structure_.n_groups == 1
+
+
 def test_credit_segments_are_stable(reference_data):
     table = read_table(reference_data / "customers" / "credit_data.csv")
     assert TableMap(supplementary=["Status"], random_state=0).fit(table).structure_.stability > 0.8

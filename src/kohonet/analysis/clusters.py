@@ -45,8 +45,7 @@ class MapClusters:
         if not self.hits.any():
             raise DataError("No row has any value, so there is nothing to cluster.")
         self.graph = Graph.build(rows, self.prototypes, units, directions=metric == "cosine")
-        self._cuts, self._rows, self._units = Cuts(self.graph), rows, units
-        self._sliceable = metric == "euclidean" and rows.shape[1] <= MAX_COLUMNS
+        self._cuts, self._rows, self._units, self._metric = Cuts(self.graph), rows, units, metric
 
     @property
     def max_clusters(self) -> int:
@@ -75,7 +74,10 @@ class MapClusters:
     @serial_blas()
     def are_slices(self, n_clusters: int) -> bool:
         """Whether the clusters of this count are k-means slices of one cloud."""
-        return self._sliceable and 1 < n_clusters < len(self.graph) and self._cuts.is_arbitrary(n_clusters)
+        if self._metric != "euclidean" or not 1 < n_clusters < len(self.graph):
+            return False
+        is_narrow = self._rows.shape[1] <= MAX_COLUMNS
+        return self._cuts.only_chip(n_clusters) or (is_narrow and self._cuts.is_arbitrary(n_clusters))
 
     @cached_property
     def slices(self) -> Slices:

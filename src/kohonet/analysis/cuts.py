@@ -146,6 +146,11 @@ class Cuts:
             return False
         return all(coarser is None or coarser.dip >= CLEAR_DIP for coarser in map(self.into, range(2, n_parts)))
 
+    def only_chip(self, n_parts: int) -> bool:
+        """Whether this and every other cut just takes off a few rows, as when noise fills hundreds of columns."""
+        cut = self.into(n_parts)
+        return (cut is None or cut.sizes.min() < self.min_rows) and not self._tried
+
     def _is_thin(self, cut: Cut | None) -> bool:
         return cut is not None and cut.leak < THIN and cut.sizes.min() >= self.min_rows
 

@@ -13,7 +13,8 @@ from kohonet.training.search import nearest, winners
 
 MAX_COLUMNS = 200  # wider rows, such as images, lie on curved sheets, which flat borders suit badly
 MAX_CELLS = 1_000_000
-N_STARTS, HEAT_ROWS = 16, 5_000
+N_STARTS = 16
+HEAT_ROWS, FINAL_ROWS = 4_000, 10_000
 HEAT_ROUNDS, FINAL_ROUNDS = 8, 50
 MIN_ROWS_PER_UNIT = 3  # with fewer, moved prototypes would only learn the sample by heart
 N_RIVALS, N_MOVES, RATE = 10, 16, 2
@@ -70,8 +71,9 @@ def _centres(sample: NDArray[np.float64], count: int) -> NDArray[np.float64]:
     That takes a quarter of the time of scikit-learn's ten starts, and the report asks for a dozen counts.
     """
     rng = np.random.default_rng(0)
+    sample = sample[rng.permutation(len(sample))[:FINAL_ROWS]]
     # With a column of ones, one product gives the scores, and another both the sums and the sizes.
-    rows = np.column_stack([np.nan_to_num(rng.permutation(sample)), np.ones(len(sample))]).astype(np.float32)
+    rows = np.column_stack([np.nan_to_num(sample), np.ones(len(sample))]).astype(np.float32)
     centres = rows[rng.integers(len(rows), size=(N_STARTS, count))]
     while len(centres) > 1:
         centres, fits = _lloyd(rows[:HEAT_ROWS], centres, HEAT_ROUNDS)

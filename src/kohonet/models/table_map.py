@@ -74,7 +74,8 @@ class TableMap(TableModel):
         An array is in scaled units: the numbers and dates in the table's order, then a place for each category.
     topology, periodic, algorithm, neighborhood, sigma, learning_rate, epochs, steps_per_epoch, subsample, metric, \
     shuffle, n_jobs, device, checkpoint, verbose
-        As for `SOM`, except that by default batch training takes 14 epochs and ends at a sigma of 0.5.
+        As for `SOM`, except that by default batch training takes 14 epochs and ends at a sigma of 0.5. If the
+        clusters are slices of one cloud, it then moves the prototypes a little, to fit their borders.
 
     Attributes
     ----------

@@ -95,7 +95,9 @@ class TableModel(ClusterMixin, BaseEstimator):
     def impute(self, X: Any, n_neighbors: int = 5) -> Any:
         """The table with the gaps in its trained columns filled, from a blend of the nearest units."""
         table = self.encode(X)
-        matrix = self.som_.impute(table.matrix, n_neighbors)
+        incomplete = np.isnan(table.matrix).any(axis=1)
+        incomplete[:1] = True  # a complete row takes the estimates of an earlier one, which are never used
+        matrix, places = self.som_.impute(table.matrix[incomplete], n_neighbors), incomplete.cumsum() - 1
         estimates, names, filled = self.encoder_.decode(matrix), self.schema_.locate(table.cells), []
         for column in self.schema_.trained:
             cells = table.cells[names[column.name]]
@@ -103,7 +105,7 @@ class TableModel(ClusterMixin, BaseEstimator):
                 values = estimates[column.name]
                 if column.categories:
                     values = likeliest_named(column, self.encoder_.shares(matrix, column.name))
-                filled.append(filled_cells(column, cells, gaps, values))
+                filled.append(filled_cells(column, cells, gaps, values.gather(places)))
         result = with_columns(table.cells if isinstance(X, EncodedTable) or is_bare(X) else X, pl.DataFrame(filled))
         if library_of(X) == "pandas":
             return with_pandas_types(result, X)
