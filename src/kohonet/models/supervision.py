@@ -1,1 +1,0 @@
-from kohonet.models.estimator import all_or_nothing as all_or_nothing
