@@ -14,7 +14,7 @@ from benchmarks.harness import best_time
 
 def fit(X, n_rows, n_columns, epochs, result_file):
     som = SOM(int(n_rows), int(n_columns), n_epochs=int(epochs), sigma_final=0.5, random_state=0, device="cpu")
-    time = best_time(lambda: som.fit(X), repeats=100, patience=6)
+    time = best_time(lambda: som.fit(X), repeats=300, patience=6)
     np.save(result_file, som.weights_.reshape(-1, X.shape[1]))
     return time
 
@@ -27,7 +27,7 @@ def search(X, n_rows, n_columns, codebook_file):
     index.add(codebook)
     som = SOM.from_weights(codebook, int(n_rows), int(n_columns), device="cpu")
     calls = {"scikit-learn": kmeans.predict, "faiss": lambda X: index.search(X, 1), "fastersom": som.predict}
-    return {name: best_time(lambda call=call: call(X), repeats=1000, patience=1) for name, call in calls.items()}
+    return {name: best_time(lambda call=call: call(X), repeats=5000, patience=1) for name, call in calls.items()}
 
 
 def versions(_):

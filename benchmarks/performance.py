@@ -44,7 +44,7 @@ def score(X, prototypes, shape):
 
 def our_fit(X, shape, **settings):
     som = SOM(shape, topology="rectangular", random_state=0, **settings).fit(X)
-    time = best_time(lambda: som.fit(X), repeats=100, patience=2)
+    time = best_time(lambda: som.fit(X), repeats=1000, patience=2)
     return Fit(time, *score(X, som.prototypes_, shape), som.sigmas_[-1]), som
 
 
@@ -83,7 +83,7 @@ def measure(name):
     fit, som, verdict = fit_at_equal_quality(X, shape, peer)
     ten, _ = our_fit(X, shape, epochs=10, subsample=None)
     searches = peer_searches(name, shape, som.prototypes_)
-    search = best_time(lambda: som.predict(X), repeats=1000, patience=1)
+    search = best_time(lambda: som.predict(X), repeats=5000, patience=1)
     print(f"{name} is done", file=sys.stderr)
     return {
         "fit": (peer.time / fit.time, *fit.beside(peer), f"{fit.sigma:.2f}, {verdict}"),

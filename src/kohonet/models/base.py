@@ -45,7 +45,8 @@ def new_source(estimator: BaseEstimator, X: Any) -> Source:
 
 def trained_columns(estimator: BaseEstimator, X: Any) -> Any:
     """Of a frame, the columns that the estimator was fitted on, in their order."""
-    check_is_fitted(estimator)
+    if not hasattr(estimator, "prototypes_"):  # asking scikit-learn would take longer than a row's search
+        check_is_fitted(estimator)
     if isinstance(X, np.ndarray) or not hasattr(estimator, "feature_names_in_"):
         return X
     frame, names = _as_frame(X), list(estimator.feature_names_in_)

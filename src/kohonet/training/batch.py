@@ -120,8 +120,8 @@ def batch_sigmas(sigma: Any, epochs: int, lattice: Lattice, neighborhood: Neighb
     widest, narrowest = _auto_sigmas(max(lattice.shape), neighborhood)
     end = narrowest if is_auto(end) else check_number("The end of sigma", end)
     start = max(widest, end) if is_auto(start) else check_number("The start of sigma", start)
-    spacing = np.geomspace if start > 0 and end > 0 else np.linspace
-    return spacing(end, start, epochs)[::-1].copy()
+    left = np.arange(epochs - 1, -1, -1) / max(epochs - 1, 1)  # the share of the way that is still to go
+    return start**left * end ** (1 - left) if start > 0 and end > 0 else start * left + end * (1 - left)
 
 
 def _auto_sigmas(side: int, neighborhood: Neighborhood) -> tuple[float, float]:

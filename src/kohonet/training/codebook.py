@@ -1,6 +1,7 @@
 """Preparing prototypes for the search: their float32 form and, where it can pay, the tree that prunes them."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,7 +113,12 @@ def leading_axes(centred: NDArray, n_axes: int, refinements: int = 1) -> tuple[N
 
 def _middle_half(points: NDArray[np.float64]) -> NDArray[np.float64]:
     """Column by column, the middle values of some of the points. No wild prototype gets into it."""
-    ordered = points[:16].copy() if len(points) <= 16 else points.take(np.arange(16) * (len(points) - 1) // 15, axis=0)
+    ordered = points.take(_evenly_spread(len(points)), axis=0)
     ordered.sort(axis=0)
     quarter = len(ordered) // 4
     return ordered[quarter : len(ordered) - quarter]
+
+
+@lru_cache
+def _evenly_spread(n_points: int) -> NDArray[np.intp]:
+    return np.linspace(0, n_points - 1, min(n_points, 16)).astype(np.intp)

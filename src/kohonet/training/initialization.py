@@ -30,12 +30,14 @@ class Survey:
         numbers, weights = draw_rows(source, size, np.random.default_rng([seed, 0]))
         rows = unit_length(source.take(numbers)) if metric == "cosine" else source.take(numbers).astype(np.float64)
         self.weights = np.ones(len(rows)) if weights is None else weights
-        gaps = np.isnan(rows)
+        gaps, usable = np.isnan(rows), self.weights > 0
         if gaps.any():
+            usable &= ~gaps.all(axis=1)
             present = self.weights @ ~gaps
             rows = np.where(gaps, self.weights @ np.where(gaps, 0, rows) / np.where(present > 0, present, 1), rows)
-        usable = (self.weights > 0) & ~gaps.all(axis=1)
-        self.rows, self.weights = (rows[usable], self.weights[usable]) if usable.any() else (rows, self.weights)
+        self.rows = rows
+        if usable.any() and not usable.all():
+            self.rows, self.weights = rows[usable], self.weights[usable]
 
     @cached_property
     def mean(self) -> NDArray[np.float64]:

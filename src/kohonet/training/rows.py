@@ -30,7 +30,7 @@ class Rows:
         self.shape: tuple[int, int] = self._data.shape
         self.row_bytes = self.shape[1] * self.dtype.itemsize
         self._picks = ALL
-        if len(self) * self.row_bytes <= 2 * BLOCK_BYTES:
+        if len(self) * self.row_bytes <= 2 * BLOCK_BYTES and not self.in_place:
             self._data = self._convert(self._data)
 
     @classmethod
@@ -65,9 +65,9 @@ class Rows:
 
     def locate(self, start: int, stop: int) -> tuple[NDArray, NDArray[np.intp]]:
         """A matrix that holds a range of the rows, and their numbers in it, or ALL."""
-        if len(self._picks) and self.in_place:
-            return read_only(self._data), self._picks[start:stop]
-        return self.block(start, stop), ALL
+        if not self.in_place:
+            return self.block(start, stop), ALL
+        return read_only(self._data if len(self._picks) else self._data[start:stop]), self._picks[start:stop]
 
     def block(self, start: int, stop: int) -> NDArray:
         return self._convert(self._data[self._picks[start:stop] if len(self._picks) else slice(start, stop)])

@@ -66,7 +66,7 @@ class Sampler:
         independent_units = np.maximum(sides / np.maximum(2 * widths[:, None], 1), 1).prod(axis=1)
         self.sizes = np.maximum(ROWS_PER_UNIT * independent_units, FEWEST_ROWS).astype(int)
         self.sizes[-1:] = len(source)
-        self.sampled = 1.5 * self.sizes < len(source)
+        self.sampled = 1.2 * self.sizes < len(source)
         self.favour: NDArray[np.float64] | None = None
 
     @cached_property

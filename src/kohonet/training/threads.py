@@ -40,6 +40,8 @@ def run_parts(
 
     After an error or Ctrl-C no part is begun, and `cancel` is called to cut running ones short.
     """
+    if len(parts) == 1:
+        return [function(parts[0])]
     results: list[Any] = [None] * len(parts)
     errors: dict[int, BaseException] = {}
     numbers = count()

@@ -12,7 +12,7 @@ from kohonet.kernels.search import UNIT_OVERHEAD
 from kohonet.kernels.vectors import LANES
 from kohonet.training.rows import Rows
 
-WORK_PER_THREAD = 1.2e7  # about a tenth of a millisecond
+WORK_PER_THREAD = 1e7  # about a tenth of a millisecond
 WORK_TO_WAKE = 4e6  # what the caller gets done before another thread has started
 WORK_PER_CALL = 2e9  # of a kernel, which cannot hear Ctrl-C
 WORK_TO_PRUNE = 2e8  # is worth building a tree for
