@@ -190,19 +190,26 @@ def _score_tiles(
     scores: NDArray,
     state: NDArray,
 ) -> None:
+    # Each rule gets a copy of the loop. DOT shares nothing with the others, whose sums do not all fit AVX2's registers.
+    if rule == DOT:
+        for slot in slots:
+            _keep_tile(score_tile(DOT, block, table, bias, units, slot), slot, scores, state)
+        return
     for slot in slots:
-        # Each branch gets a copy of the loop with its own rule folded in.
-        if rule == DOT:
-            tile = score_tile(DOT, block, table, bias, units, slot)
-        elif rule == SQUARES:
+        if rule == SQUARES:
             tile = score_tile(SQUARES, block, table, bias, units, slot)
         elif rule == SUM:
             tile = score_tile(SUM, block, table, bias, units, slot)
         else:
             tile = score_tile(LARGEST, block, table, bias, units, slot)
-        store_tile(scores, slot, tile)
-        for step in range(TILE):
-            track(tile[step], slot + step, state)
+        _keep_tile(tile, slot, scores, state)
+
+
+@inlined
+def _keep_tile(tile: Tile, slot: int, scores: NDArray, state: NDArray) -> None:
+    store_tile(scores, slot, tile)
+    for step in range(TILE):
+        track(tile[step], slot + step, state)
 
 
 @inlined

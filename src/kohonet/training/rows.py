@@ -15,6 +15,7 @@ from kohonet.foreign import in_memory
 from kohonet.kernels.copying import copy_columns
 
 BLOCK_BYTES = 16 << 20  # of a converted block; input no larger than two of these is converted once and for all
+FEW_VALUES = 1 << 20  # up to here, a kernel to copy them is not worth compiling
 ALL = np.empty(0, np.intp)  # in place of a list of picked rows
 
 
@@ -88,7 +89,11 @@ class Rows:
             piece = _frame_values(piece, self.dtype)
         elif sparse.issparse(piece):
             piece = piece.toarray()
-        if piece.size > 1 << 20 and piece.strides[0] < piece.strides[1] and piece.dtype == self.dtype:
+        if (
+            self.shape[0] * self.shape[1] > FEW_VALUES
+            and piece.strides[0] < piece.strides[1]
+            and piece.dtype == self.dtype
+        ):
             block = np.empty(piece.shape, self.dtype)
             copy_columns(read_only(piece), block)
             return read_only(block)
@@ -163,6 +168,10 @@ def _frame_type(frame: nw.DataFrame[Any]) -> np.dtype:
 
 
 def _frame_values(frame: nw.DataFrame[Any], dtype: np.dtype) -> NDArray:
+    native = frame.to_native()
     if frame.implementation.is_pandas():
-        return frame.to_native().to_numpy(dtype, na_value=np.nan)
+        is_plain = all(isinstance(each, np.dtype) and each.kind != "O" for each in set(native.dtypes))
+        return native.to_numpy(dtype) if is_plain else native.to_numpy(dtype, na_value=np.nan)
+    if frame.implementation.is_polars() and all(each.is_float() for each in set(native.dtypes)):
+        return native.to_numpy()  # on a wide frame, even a cast that changes nothing is slow
     return frame.select(nw.all().cast(nw.Float32 if dtype == np.float32 else nw.Float64)).to_numpy()
