@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.analysis.cuts import Cuts
-from kohonet.analysis.graph import Graph
-from kohonet.analysis.grouping import Labels, covering_groups
+from kohonet.analysis.graph import Graph, normalised
+from kohonet.analysis.grouping import Labels, covering_groups, single
 from kohonet.analysis.mixture import polished
 from kohonet.analysis.quality import count_hits
 from kohonet.analysis.slices import MAX_COLUMNS, Slices
@@ -121,8 +121,11 @@ class MapClusters:
 
     def _compact_clusters(self, count: int) -> Labels:
         used = np.flatnonzero(self.hits)
-        labels = covering_groups(self.prototypes[used], self.hits[used].astype(np.float64), count)
-        return labels[winners(self.prototypes, self.prototypes[used])]
+        points = normalised(self.prototypes, self.prototypes[used], directions=False)
+        labels = covering_groups(points[used], self.hits[used].astype(np.float64), count)
+        nearest_used = winners(single(points), points[used])
+        nearest_used[used] = np.arange(len(used))
+        return labels[nearest_used]
 
 
 def cluster_units(X: Any, prototypes: NDArray, n_clusters: int | str = "auto", metric: str = "euclidean") -> Labels:

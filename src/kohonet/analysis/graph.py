@@ -20,6 +20,7 @@ from kohonet.analysis.grouping import (
     group_means,
     links_between,
     memberships,
+    single,
     stratified_rows,
 )
 from kohonet.analysis.quality import count_hits
@@ -66,7 +67,7 @@ class Graph:
         used = np.flatnonzero(hits)
         n_nodes = min(len(used), MAX_NODES, max(int(hits.sum()) // 2, 20))
         node_of_unit = np.full(len(prototypes) + 1, -1)  # the last is for rows with no winner
-        points = _normalised(prototypes, prototypes[used], directions)
+        points = normalised(prototypes, prototypes[used], directions)
         node_of_unit[used] = (
             covering_groups(points[used], hits[used], n_nodes) if n_nodes < len(used) else range(n_nodes)
         )
@@ -78,7 +79,7 @@ class Graph:
         sample = rows.take(chosen)
         gaps = np.isnan(sample)
         sample = np.where(gaps, prototypes[units[chosen]], sample) if gaps.any() else sample
-        sample = _normalised(sample, prototypes[used], directions)
+        sample = normalised(sample, prototypes[used], directions)
         # Values filled in from a few rows would show those rows as groups, so a column counts as far as it is known.
         known = 1 - gaps.mean(axis=0)
         sample *= known
@@ -86,7 +87,7 @@ class Graph:
         sample_offsets = sample - means[nodes]
         spreads = np.bincount(nodes, np.einsum("ij,ij->i", sample_offsets, sample_offsets)) / np.bincount(nodes)
 
-        node_of_unit = np.where(hits > 0, node_of_unit[:-1], winners(points * known, means))
+        node_of_unit = np.where(hits > 0, node_of_unit[:-1], winners(single(points * known), means))
         return cls(sizes, spreads, means, _shared_rows(sample, weights, means), node_of_unit, sample, nodes)
 
     def __len__(self) -> int:
@@ -159,7 +160,7 @@ class Graph:
         return np.bincount(labels, scores * self.sizes) / np.bincount(labels, self.sizes)
 
 
-def _normalised(points: NDArray, reference: NDArray, directions: bool) -> NDArray[np.float64]:
+def normalised(points: NDArray, reference: NDArray, directions: bool) -> NDArray[np.float64]:
     """Points moved and scaled so that their squares can be summed, whatever the data's offset and size."""
     if directions:
         return unit_length(points)
@@ -172,7 +173,7 @@ def _shared_rows(sample: NDArray, weights: NDArray[np.float64], means: NDArray[n
     """Each row goes to its nearest nodes, by how much nearer each is than the first node that gets nothing."""
     if len(means) == 1:
         return weights.sum().reshape(1, 1)
-    nodes, distances = nearest(sample, means, min(N_SHARES + 1, len(means)))
+    nodes, distances = nearest(single(sample), means, min(N_SHARES + 1, len(means)))
     shares = distances[:, -1:] ** 2 - distances[:, :-1] ** 2
     shares[:, 0] += 1e-300
     shares *= (np.sqrt(weights) / shares.sum(axis=1))[:, None]

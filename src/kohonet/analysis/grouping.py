@@ -12,6 +12,11 @@ Labels = NDArray[np.intp]
 MAX_ROUNDS = 30
 
 
+def single(points: NDArray) -> NDArray[np.float32]:
+    """Centred and scaled points as rows to search. In float64 they would cost a first run a second compilation."""
+    return points.astype(np.float32, copy=False)
+
+
 def renumbered(labels: NDArray[np.integer]) -> Labels:
     return np.unique(labels, return_inverse=True)[1]
 
@@ -40,7 +45,7 @@ def links_between(links: NDArray[np.float64], labels: Labels) -> NDArray[np.floa
 def refined(points: NDArray, weights: NDArray[np.float64], labels: Labels, rounds: int = MAX_ROUNDS) -> Labels:
     """Weighted k-means from a first labelling. It stops rather than lose a group."""
     for _ in range(rounds):
-        moved = winners(points, group_means(points, labels, weights), n_jobs=1).astype(np.intp)
+        moved = winners(single(points), group_means(points, labels, weights), n_jobs=1).astype(np.intp)
         if np.array_equal(moved, labels) or not np.bincount(moved, minlength=labels.max() + 1).all():
             break
         labels = moved
@@ -51,10 +56,10 @@ def covering_groups(points: NDArray, weights: NDArray[np.float64], n_groups: int
     """So many compact groups. Most seeds are evenly spaced; the rest are points that those would serve worst."""
     seeds = np.linspace(0, len(points) - 1, n_groups - n_groups // 4).round().astype(np.intp)
     for n_more in np.diff(np.linspace(len(seeds), n_groups, 4).round().astype(int)):
-        losses = weights * nearest(points, points[seeds]).distances[:, 0] ** 2
+        losses = weights * nearest(single(points), points[seeds]).distances[:, 0] ** 2
         losses[seeds] = -1
         seeds = np.append(seeds, np.argsort(-losses, kind="stable")[:n_more])
-    labels = winners(points, points[seeds]).astype(np.intp)
+    labels = winners(single(points), points[seeds]).astype(np.intp)
     labels[seeds] = np.arange(n_groups)
     return refined(points, weights, labels, rounds=2)
 

@@ -57,11 +57,12 @@ class OutlierLimit:
         if np.count_nonzero(hits > enough) < np.count_nonzero(hits) / 8:
             enough = 1
         chosen = even_rows(units, max(MAX_ROWS, round(10 / share)))
-        left_out = partial(_left_out_distances, som, Rows.of(X).take(chosen), units[chosen], hits, enough)
+        rows = Rows.of(X).take(chosen)
+        left_out = partial(_left_out_distances, som, rows, units[chosen], hits, enough)
         anchors = hits >= enough
         distances = left_out(anchors)
         if enough < COMPANY:  # so that a few like outliers cannot vouch for each other
-            kept = anchors & _with_company(som, hits, 2 * _upper_limit(np.sort(distances), 0.25))
+            kept = anchors & _with_company(som, hits, 2 * _upper_limit(np.sort(distances), 0.25), rows.dtype)
             if 0.9 * hits[anchors].sum() <= hits[kept].sum() < hits[anchors].sum():
                 anchors, distances = kept, left_out(kept)
         distances = _without_intruders(np.sort(distances))
@@ -156,10 +157,11 @@ def _weight_shares(
     return weights / np.maximum(totals[near], 1e-300)
 
 
-def _with_company(som: Any, hits: NDArray, reach: float) -> NDArray[np.bool_]:
+def _with_company(som: Any, hits: NDArray, reach: float, dtype: np.dtype) -> NDArray[np.bool_]:
     """The units that have several rows, their own and those of the units within reach together."""
     used = np.flatnonzero(hits)
-    found = nearest(som.prototypes_, som.prototypes_[used], min(COMPANY, len(used)), metric=som.metric, n_jobs=1)
+    as_rows = som.prototypes_.astype(dtype)  # for which the search is compiled already
+    found = nearest(as_rows, som.prototypes_[used], min(COMPANY, len(used)), metric=som.metric, n_jobs=1)
     return (hits[used][found.units] * (found.distances <= reach)).sum(axis=1) >= COMPANY
 
 

@@ -7,7 +7,7 @@ alone, and the prototypes beside them are moved a little, until their cells end 
 import numpy as np
 from numpy.typing import NDArray
 
-from kohonet.analysis.grouping import Labels, affordable_rows, even_rows, memberships
+from kohonet.analysis.grouping import Labels, affordable_rows, even_rows, memberships, single
 from kohonet.training.rows import Rows
 from kohonet.training.search import nearest, winners
 
@@ -28,11 +28,11 @@ class Slices:
         sample = rows.take(even_rows(units, affordable_rows(rows.shape[1], most_cells=MAX_CELLS))).astype(np.float64)
         self._origin = np.nansum(sample, axis=0) / np.maximum(np.isfinite(sample).sum(axis=0), 1)
         self._scale = np.nanmax(np.abs(sample - self._origin)) or 1
-        self._sample = self._scaled(sample)
+        self._sample = single(self._scaled(sample))
 
     def of_units(self, prototypes: NDArray[np.float64], count: int) -> Labels:
         """The slice that each prototype lies in."""
-        return winners(self._scaled(prototypes), _centres(self._sample, count), n_jobs=1).astype(np.intp)
+        return winners(single(self._scaled(prototypes)), _centres(self._sample, count), n_jobs=1).astype(np.intp)
 
     def aligned(self, prototypes: NDArray[np.float64], count: int) -> NDArray[np.float64]:
         """The prototypes, moved by soft LVQ so that a row and its winner lie in the same slice."""
@@ -40,7 +40,7 @@ class Slices:
         if len(sample) < MIN_ROWS_PER_UNIT * len(start):
             return prototypes
         centres, moved = _centres(sample, count), start.copy()
-        row_slices, unit_slices = winners(sample, centres, n_jobs=1), winners(start, centres, n_jobs=1)
+        row_slices, unit_slices = winners(sample, centres, n_jobs=1), winners(single(start), centres, n_jobs=1)
         units, distances = nearest(sample, start, min(N_RIVALS, len(start)), n_jobs=1)
         softness = SOFTNESS * np.mean(distances[:, 0] ** 2) + 1e-300
         rates = RATE / (np.bincount(units[:, 0], minlength=len(start)) + len(sample) / len(start))

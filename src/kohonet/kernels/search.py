@@ -73,7 +73,7 @@ def search(
     DOT cannot skip gaps, so it sets rows with gaps aside: it moves them to the front of `order`. Returns how
     many there are, and the multiply-adds that pruning saved.
     """
-    n_units, set_aside, saved, plain_blocks = len(packed.prototypes), 0, 0, 0
+    n_units, set_aside, saved, plain_blocks = len(packed.prototypes), np.int64(0), 0, 0
     for start in range(0, len(order), LANES):
         size, set_aside = _next_block(rows, picks, order, start, set_aside, packed, rule, scratch, pruning is not None)
         if size == 0:
