@@ -65,7 +65,7 @@ def _shares(claims: NDArray[np.float64]) -> NDArray[np.float64]:
     return claims / np.maximum(claims.sum(axis=1, keepdims=True), 1e-300)
 
 
-def _centres(sample: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+def _centres(sample: NDArray[np.float32], count: int) -> NDArray[np.float64]:
     """K-means as a knockout: all starts run together, and after each heat the worse half drops out.
 
     That takes a quarter of the time of scikit-learn's ten starts, and the report asks for a dozen counts.

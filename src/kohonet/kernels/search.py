@@ -99,7 +99,7 @@ def search(
         _write(rows, packed, scratch, size, output)
         if len(output.sums):
             _accumulate(rows, packed, rule, scratch, size, output)
-    return set_aside, saved
+    return int(set_aside), saved
 
 
 @inlined

@@ -111,7 +111,9 @@ class Search:
         should_prune = self.workload.pruning_could_pay if self.prune is None else self.prune
         self.tree = build_tree(self.packed) if can_prune and should_prune else None
         parts = self.workload.parts(with_sums=len(self.origin) > 0)
-        return run_parts(self._search_part, parts, self.n_threads, self._cancel)
+        results = run_parts(self._search_part, parts, self.n_threads, self._cancel)
+        del self.packed, self.tree  # adding up a large map's sums needs their memory
+        return results
 
     def _cancel(self) -> None:
         self.cancelled = True
