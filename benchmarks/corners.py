@@ -22,7 +22,7 @@ AS_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "OPENBLAS_CORE
 
 def quick_time(call):
     call()
-    return best_time(call, repeats=20, patience=0.8)
+    return best_time(call, repeats=200, patience=0.8)
 
 
 def sheet(shape, **settings):

@@ -42,7 +42,7 @@ class Workload:
     @property
     def sorting_could_be_a_loss(self) -> bool:
         """Whether sorting the rows would be felt if nothing could then be pruned."""
-        return self.per_row < 12 * self.sorting_per_row
+        return self.per_row < 24 * self.sorting_per_row
 
     def parts(self, with_sums: bool) -> list[range]:
         """The rows that each task gets. The first is the caller's."""
