@@ -73,6 +73,7 @@ def build_tree(packed: Packed) -> Tree | None:
     boxes = np.empty((n_cells, n_axes + 1, 2), np.float32)
     split_axes, split_values = np.zeros(n_cells, np.uint32), np.zeros(n_cells, np.float32)
     grow_tree(sketches, units[:n_units], boxes, split_axes, split_values)
+    boxes = boxes[: 2 * n_places // LEAF].copy()  # those of cells were needed only to split them
     positions = np.empty(n_units, np.uint32)
     positions[units[:n_units]] = np.arange(n_units)
     padded_axes = np.zeros((n_axes + -n_axes % TILE, n_columns), np.float32)

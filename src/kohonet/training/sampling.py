@@ -85,6 +85,8 @@ class Sampler:
         return self.lattice.thinned(step) if step > 1.1 and epoch < len(self.widths) - 1 else None
 
     def rows_for(self, epoch: int, prototypes: NDArray[np.float64], metric: str) -> Source:
+        if not self.sampled[epoch:].any():
+            self.favour = None  # a full epoch on a large map needs the memory
         if not self.sampled[epoch]:
             return self.source
         is_narrow = epoch > 0 and self.widths[epoch] <= max(SCOUTING_SIGMA, self.widths.min())
