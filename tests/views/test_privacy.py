@@ -67,7 +67,9 @@ def test_rare_categories_and_nearly_empty_columns_are_withheld(customers, data_o
         doctor=pl.Series(["Dr Common"] * 96 + ["Dr Rare"] * 4),
         bonus=pl.Series([111.0, 222.0, 333.0, 444.0] + [None] * 96),
     )
-    model = TableMap((3, 3), categorical=["doctor"], supplementary=["bonus"], random_state=0).fit(table)
+    model = TableMap((3, 3), categorical=["doctor"], numeric=["bonus"], supplementary=["bonus"], random_state=0).fit(
+        table
+    )
     report = model.report(table)
     assert "Dr Rare" not in report.html
     assert list(data_of(report)["columns"]) == ["age", "income", "doctor"]
