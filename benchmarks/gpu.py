@@ -11,9 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.harness import ROOT, best_time, machine, peer_python, publish, table
+from benchmarks.quality import is_equal_quality, map_errors
 from benchmarks.workloads import WORKLOADS, cells
 from kohonet import SOM
 from kohonet.errors import KohonetError
@@ -38,11 +38,8 @@ HEADER = [
 
 
 def quality(X, prototypes, shape):
-    """Quantization and topographic error on a sample, by scikit-learn's search."""
-    sample = X[:: max(len(X) // SCORED_ROWS, 1)].astype(np.float64)
-    distances, units = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(prototypes).kneighbors(sample)
-    steps = np.abs(np.diff(np.unravel_index(units, shape), axis=-1)).max(axis=0)
-    return distances[:, 0].mean(), (steps > 1).mean()
+    """Both errors, on a sample."""
+    return map_errors(X[:: max(len(X) // SCORED_ROWS, 1)], prototypes, shape)
 
 
 def run_peer(python, device, X, shape):
@@ -51,7 +48,7 @@ def run_peer(python, device, X, shape):
         np.save(rows, X)
         command = [python, "-m", "benchmarks.gpu_peer", device.removeprefix("torch:"), rows, *map(str, shape), result]
         report = json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
-        return report, quality(X, np.load(result).astype(np.float64), shape)
+        return report, quality(X, np.load(result), shape)
 
 
 def time_fit(X, shape, **settings):
@@ -68,7 +65,7 @@ def measure(name, device, python):
     for sigma in FINAL_SIGMAS:
         default, som = time_fit(X, shape, device=device, sigma=("auto", sigma))
         ours = quality(X, som.prototypes_, shape)
-        if equal := ours[0] <= 1.02 * theirs[0] and ours[1] <= theirs[1] + 0.015:
+        if equal := is_equal_quality(ours, theirs):
             break
     on_cpu, _ = time_fit(X, shape, sigma=("auto", sigma))
     times = [text for each in (full, default) for text in (f"{each:.3g}", f"{peer['seconds'] / each:.2g}x")]

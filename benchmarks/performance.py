@@ -7,10 +7,10 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 from benchmarks import corners, resources
 from benchmarks.harness import CACHE, ROOT, best_time, geometric_mean, machine, peer_python, publish, seconds, table
+from benchmarks.quality import is_equal_quality, map_errors
 from benchmarks.workloads import LARGE, UNTUNED, WORKLOADS, data_file, load
 from kohonet import SOM
 
@@ -27,25 +27,17 @@ class Fit(NamedTuple):
     sigma: float | None = None
 
     def equals(self, peer):
-        return self.quantization <= 1.02 * peer.quantization and self.topographic <= peer.topographic + 0.015
+        return is_equal_quality((self.quantization, self.topographic), (peer.quantization, peer.topographic))
 
     def beside(self, peer):
         errors = [f"{fit.quantization:.4g} / {fit.topographic:.3f}" for fit in (peer, self)]
         return seconds(peer.time), seconds(self.time), *errors
 
 
-def score(X, prototypes, shape):
-    """Both map errors, by scikit-learn's float64 search and none of kohonet's code."""
-    index = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(prototypes.astype(np.float64))
-    distances, units = index.kneighbors(X.astype(np.float64))
-    apart = [np.abs(cells[:, 0] - cells[:, 1]) > 1 for cells in np.unravel_index(units, shape)]
-    return distances[:, 0].mean(), np.any(apart, axis=0).mean()
-
-
 def our_fit(X, shape, **settings):
     som = SOM(shape, topology="rectangular", random_state=0, **settings).fit(X)
     time = best_time(lambda: som.fit(X), repeats=1000, patience=2)
-    return Fit(time, *score(X, som.prototypes_, shape), som.sigmas_[-1]), som
+    return Fit(time, *map_errors(X, som.prototypes_, shape), som.sigmas_[-1]), som
 
 
 def ask_peers(task, name, *arguments, **variables):
@@ -55,7 +47,7 @@ def ask_peers(task, name, *arguments, **variables):
 
 def peer_fit(name, X, shape, epochs=10):
     time = ask_peers("fit", name, *shape, epochs, CACHE / "peer.npy")
-    return Fit(time, *score(X, np.load(CACHE / "peer.npy"), shape))
+    return Fit(time, *map_errors(X, np.load(CACHE / "peer.npy"), shape))
 
 
 def peer_searches(name, shape, prototypes):

@@ -16,7 +16,6 @@ from kohonet.tables.frames import to_polars
 from kohonet.tables.schema import Schema
 from kohonet.tables.words import distinct_names
 
-MIN_ROWS = 5  # no report or model file tells of fewer rows than this
 NOTABLE = 0.25  # standard deviations from the whole table
 MOSTLY = 0.6
 N_PHRASES = 3

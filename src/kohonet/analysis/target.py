@@ -8,9 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kohonet.analysis.filling import natural_values
-from kohonet.analysis.profiles import MIN_ROWS
 from kohonet.analysis.wording import format_value
 from kohonet.errors import DataError
+from kohonet.tables.categories import MIN_ROWS
 from kohonet.tables.columns import Column
 from kohonet.tables.numerals import parse_numbers
 from kohonet.training.output_layer import OutputLayer, Outstar

@@ -11,11 +11,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kohonet.analysis.placement import Placement
-from kohonet.analysis.profiles import MIN_ROWS
 from kohonet.analysis.quality import count_hits, edge_lengths
 from kohonet.analysis.statistics import group_totals
 from kohonet.analysis.wording import format_share
 from kohonet.errors import DataError
+from kohonet.tables.categories import MIN_ROWS
 from kohonet.tables.columns import Column
 from kohonet.tables.frames import as_text, spread
 from kohonet.tables.parallel import map_parts

@@ -15,7 +15,6 @@ from kohonet.analysis.graph import MAX_NODES
 from kohonet.analysis.intruders import without_intruders
 from kohonet.analysis.outliers import OutlierLimit
 from kohonet.analysis.placement import EncodedTable, Placement, with_distances
-from kohonet.analysis.profiles import MIN_ROWS
 from kohonet.analysis.slices import Slices
 from kohonet.analysis.stability import measure_stability
 from kohonet.analysis.target import Target, numbers_classes
@@ -27,6 +26,7 @@ from kohonet.models.estimator import all_or_nothing
 from kohonet.models.som import SOM
 from kohonet.models.table_checks import PARTS, check_parts
 from kohonet.models.table_model import TableModel, is_bare, warn_of
+from kohonet.tables.categories import MIN_ROWS
 from kohonet.tables.columns import USABLE_KINDS, Column
 from kohonet.tables.encoding import Encoder
 from kohonet.tables.frames import library_of, to_polars

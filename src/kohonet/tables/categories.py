@@ -10,7 +10,7 @@ from kohonet.tables.words import MISSING_WORDS, fold
 
 OTHER = "(other)"
 MAX_CATEGORIES = 30
-MIN_ROWS = 5  # a rarer value could point at a person, so no model or report names it
+MIN_ROWS = 5  # fewer could point at a person, so no model file or report names or averages them
 _MIN_SHARE = 0.001
 _MIN_POOL_SHARE = 0.05
 _MAX_LABEL_LENGTH = 200

@@ -57,7 +57,7 @@ class Source(ABC):
 
     def labels(self, prototypes: NDArray[np.float64], metric: str) -> Any:
         """Each row's winner, or None where the rows are too many to keep anything for each."""
-        return None
+        return self.nearest(prototypes, metric, distances=False).units[:, 0]
 
     def subset(self, numbers: NDArray[np.intp], weights: NDArray[np.float64] | None) -> "Source":
         """Some of the rows, with new weights, as a source of their own."""
@@ -86,9 +86,6 @@ class MemorySource(Source):
         found = self._search(prototypes, metric, k).nearest(distances)
         self.hints = Hints(prototypes, found.units[:, 0])
         return found
-
-    def labels(self, prototypes: NDArray[np.float64], metric: str) -> NDArray[np.int32]:
-        return self.nearest(prototypes, metric, distances=False).units[:, 0]
 
     def take(self, numbers: NDArray[np.intp]) -> NDArray:
         block = self.rows.take(numbers)
@@ -129,6 +126,9 @@ class StreamSource(Source):
 
     def checksum(self) -> int:
         return self.fold(methodcaller("checksum")) % 2**64
+
+    def labels(self, prototypes: NDArray[np.float64], metric: str) -> Any:
+        return None
 
     def fold(self, question: Callable[[Source], Answer]) -> Answer:
         """One pass: put a question to each piece of the rows, and add up the answers in order."""

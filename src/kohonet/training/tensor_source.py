@@ -83,9 +83,6 @@ class TensorSource(Source):
                 found.distances[here, place] = in_memory(codebook.distances(rows, unit).where(unit >= 0, math.nan))
         return found
 
-    def labels(self, prototypes: NDArray[np.float64], metric: str) -> NDArray[np.int32]:
-        return self.nearest(prototypes, metric, distances=False).units[:, 0]
-
     def take(self, numbers: NDArray[np.intp]) -> NDArray:
         data = self._data
         block = data.take(numbers) if isinstance(data, Rows) else in_memory(data[numbers])
