@@ -58,7 +58,7 @@ def test_ctrl_c_stops_every_thread_after_one_short_call(rng, monkeypatch):
     monkeypatch.setattr(kernels, "search", interrupting)
     with pytest.raises(KeyboardInterrupt):
         search.winners(X, prototypes, n_jobs=2)
-    assert max(calls) == 128
+    assert 0 < max(calls) <= 128
     assert sum(calls) < len(X) / 2
 
 

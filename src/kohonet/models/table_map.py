@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +14,6 @@ from kohonet.analysis.graph import MAX_NODES
 from kohonet.analysis.intruders import without_intruders
 from kohonet.analysis.outliers import OutlierLimit
 from kohonet.analysis.placement import EncodedTable, Placement, with_distances
-from kohonet.analysis.slices import Slices
 from kohonet.analysis.stability import measure_stability
 from kohonet.analysis.target import Target, numbers_classes
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
@@ -32,7 +30,6 @@ from kohonet.tables.encoding import Encoder
 from kohonet.tables.frames import library_of, to_polars
 from kohonet.tables.inference import infer_column
 from kohonet.tables.schema import Names, Schema, find_columns
-from kohonet.training.rows import Rows
 from kohonet.training.sampling import draw_seed
 from kohonet.training.search import Nearest
 from kohonet.training.threads import serial_blas
@@ -74,8 +71,7 @@ class TableMap(TableModel):
         An array is in scaled units: the numbers and dates in the table's order, then a place for each category.
     topology, periodic, algorithm, neighborhood, sigma, learning_rate, epochs, steps_per_epoch, subsample, metric, \
     shuffle, n_jobs, device, checkpoint, verbose
-        As for `SOM`, except that by default batch training takes 14 epochs and ends at a sigma of 0.5. If the
-        clusters are slices of one cloud, it then moves the prototypes a little, to fit their borders.
+        As for `SOM`, except that by default batch training takes 14 epochs and ends at a sigma of 0.5.
 
     Attributes
     ----------
@@ -191,8 +187,6 @@ class TableMap(TableModel):
             table = self._fit_encoder(X, cells, self._infer_schema(cells))
             som = self.som_ = self._new_som().fit(all_rows(self) if all_rows else table.matrix)
             units = som.predict(table.matrix) if all_rows else som.labels_
-            if self._align(table, units):
-                units = som.labels_ = som.predict(table.matrix)
             return self._analyse(table, with_distances(table.matrix, som.prototypes_, units, som.metric))
 
     @classmethod
@@ -241,14 +235,9 @@ class TableMap(TableModel):
         if not is_auto(self.n_clusters):
             check_count("n_clusters", self.n_clusters)
 
-    @property
-    def _has_own_schedule(self) -> bool:
-        """Whether training was left to the defaults. Otherwise the map is exactly the one that was asked for."""
-        return (self.algorithm, self.neighborhood) == ("batch", "gaussian") and is_auto(self.sigma)
-
     def _new_som(self) -> SOM:
         som = SOM(**{name: getattr(self, name) for name in inspect.signature(SOM).parameters})
-        if self._has_own_schedule:
+        if (self.algorithm, self.neighborhood) == ("batch", "gaussian") and is_auto(self.sigma):
             # A SOM's default ends wider, which is smoother to look at but mixes small groups with their neighbours.
             som.set_params(sigma=("auto", FINAL_SIGMA), epochs=EPOCHS if is_auto(self.epochs) else self.epochs)
         return som
@@ -294,17 +283,6 @@ class TableMap(TableModel):
         return EncodedTable(cells, typed, self.encoder_.encode(typed), tuple(notes))
 
     @serial_blas()
-    def _align(self, table: EncodedTable, units: NDArray[np.integer]) -> bool:
-        """If the clusters will be slices of one cloud, move the prototypes to fit their borders, and say so."""
-        ways = self._map_clusters(table, units)
-        count = ways.n_clusters if is_auto(self.n_clusters) else int(self.n_clusters)
-        if not (self._has_own_schedule and ways.are_slices(count)):
-            return False
-        self.som_.prototypes_ = ways.slices.aligned(self.som_.prototypes_, count)
-        table.memo.clear()
-        return True
-
-    @serial_blas()
     def _analyse(self, table: EncodedTable, found: Nearest) -> Placement:
         som, units = self.som_, found.units[:, 0]
         self._divide(table, units)
@@ -323,18 +301,16 @@ class TableMap(TableModel):
         self.unit_clusters_ = ways.partition(self.n_clusters).astype(np.int32)
         self.labels_ = self._clusters_of(units)
         count, seed = int(self.unit_clusters_.max()) + 1, draw_seed(self.random_state)
-        refit = partial(self._refit, n_slices=count if self._has_own_schedule and ways.are_slices(count) else None)
-        stability = measure_stability(table.matrix, self.labels_, refit, metric=self.som_.metric, seed=seed)
+        stability = measure_stability(table.matrix, self.labels_, self._refit, metric=self.som_.metric, seed=seed)
         self.structure_ = ClusterStructure(count, ways.n_groups, ways.is_overlapping(count), *stability)
 
-    def _refit(self, rows: NDArray, seed: int, n_slices: int | None) -> NDArray[np.float64]:
+    def _refit(self, rows: NDArray, seed: int) -> NDArray[np.float64]:
         """Prototypes from a sample. A large map is clustered in groups of units, so a small one can stand in."""
         som = SOM(metric=self.som_.metric, sigma=("auto", FINAL_SIGMA))
         if len(self.unit_clusters_) <= MAX_NODES:
             som = clone(self.som_).set_params(shape=self.som_.lattice_.shape)
         som.set_params(device="cpu", checkpoint=None, verbose=False, n_jobs=self.n_jobs, random_state=seed)
-        som.fit(rows)
-        return Slices(Rows.of(rows), som.labels_).aligned(som.prototypes_, n_slices) if n_slices else som.prototypes_
+        return som.fit(rows).prototypes_
 
     def _describe(self, placed: Placement) -> None:
         profiles = self._profiled(placed)

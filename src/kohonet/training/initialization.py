@@ -33,11 +33,19 @@ class Survey:
         gaps, usable = np.isnan(rows), self.weights > 0
         if gaps.any():
             usable &= ~gaps.all(axis=1)
-            present = self.weights @ ~gaps
-            rows = np.where(gaps, self.weights @ np.where(gaps, 0, rows) / np.where(present > 0, present, 1), rows)
+            rows = np.where(gaps, self._column_means(rows, gaps), rows)
         self.rows = rows
         if usable.any() and not usable.all():
             self.rows, self.weights = rows[usable], self.weights[usable]
+
+    def _column_means(self, rows: NDArray[np.float64], gaps: NDArray[np.bool_]) -> NDArray[np.float64]:
+        sums, counts = self.weights @ np.where(gaps, 0, rows), self.weights @ ~gaps
+        if not counts.all() and len(rows) < len(self.source):
+            # Units far from a rare column's rows keep their start, so it must come from that column's values.
+            totals = self.source.totals(np.ones((1, rows.shape[1])), self.metric)
+            counts = totals.counts[0]
+            sums = totals.sums[0] + counts * totals.origin
+        return sums / np.where(counts > 0, counts, 1)
 
     @cached_property
     def mean(self) -> NDArray[np.float64]:
