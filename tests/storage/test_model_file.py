@@ -28,7 +28,7 @@ def path(tmp_path_factory):
 
 
 def write(path, value):
-    write_model_file(path, value, lambda value: None)
+    write_model_file(path, value, lambda value: None, lambda record: record)
 
 
 def read(path):
@@ -128,9 +128,18 @@ def test_every_flipped_or_missing_byte_is_refused_or_harmless(path):
 
 
 @pytest.mark.parametrize("depth", [40, 100_000])
-def test_deep_nesting_is_refused(path, depth):
-    with pytest.raises(ModelFileError, match=r"nested more than 32|recursion"):
-        read(craft(path, "[" * depth + "]" * depth))
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"tuple": [', "]}"), ('["]]\\"]", ', "]")])
+def test_deep_nesting_is_refused(path, depth, opening, closing):
+    with pytest.raises(ModelFileError, match="nested more than 32"):
+        read(craft(path, opening * depth + "1" + closing * depth))
+
+
+@pytest.mark.parametrize("wrap", [lambda value: [value], lambda value: (value,), lambda value: {"[{" * 200: value}])
+def test_the_deepest_nesting_that_is_allowed_comes_back(path, wrap):
+    value = float("inf")
+    for _ in range(32):
+        value = wrap(value)
+    assert round_trip(path, value) == value
 
 
 def test_what_could_not_be_loaded_is_not_saved(path, monkeypatch):

@@ -3,9 +3,12 @@
 To add one, put it in `examples` and run this file as a script.
 """
 
+import inspect
 import io
 import json
+import re
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +18,11 @@ from hypothesis import strategies as st
 
 import kohonet
 from kohonet.errors import KohonetError, ModelFileError
-from kohonet.models.persistence import REGISTRY
-from kohonet.schedules import Exponential
+from kohonet.schedules import Constant, Exponential, Linear, PerEpoch, PowerLaw
+from kohonet.storage import upgrades
+from kohonet.storage.manifest import Record
+from kohonet.storage.schemas import SCHEMAS
+from kohonet.training.conscience import DeSieno, Frequency, Potential, Sleep
 
 FOLDER = Path(__file__).with_name("stored_models")
 FILES = sorted(FOLDER.glob("*.kohonet"))
@@ -53,6 +59,41 @@ def examples():
     }
     rows = {"price": ["1,50", None, "900"], "day": ["02/03/2024", "25/03/2024", None], "colour": ["RED", "blue", "red"]}
     yield "TableMap", kohonet.TableMap((3, 4), 3, target="trend", random_state=0).fit(table), rows
+    cloud = np.where(rng.random((600, 3)) < 0.05, np.nan, rng.uniform(size=(600, 3)))
+    rows = {f"x{j}": [*rng.uniform(-0.5, 1.5, 30).round(3).tolist(), None] for j in range(3)}
+    rows["x0"][-1], rows["x1"][3] = 0.5, None
+    table = {f"x{j}": cloud[:, j] for j in range(3)} | {"y": rng.normal(size=600)}
+    yield "TableMap-cloud", kohonet.TableMap((6, 7), 4, target="y", random_state=0).fit(table), rows
+
+    online = {"algorithm": "online", "steps_per_epoch": 100, "epochs": 3}
+    for name, model in {
+        "SOM": kohonet.SOM((3, 3), sigma=PerEpoch([2, 1, 0.5]), learning_rate=PowerLaw(0.5, 0.6, 20), **online),
+        "sleep": kohonet.VectorQuantizer(4, conscience=Sleep(), learning_rate=Constant(0.2), **online),
+        "potential": kohonet.VectorQuantizer(4, conscience=Potential(), learning_rate=Linear(0.5, 0.1), **online),
+        "frequency": kohonet.VectorQuantizer(4, conscience=Frequency(), **online),
+        "desieno": kohonet.VectorQuantizer(4, conscience=DeSieno(), **online),
+        "LVQ": kohonet.LVQ("olvq1"),
+        "Hebbian": kohonet.Hebbian(2),
+        "RecurrentNetwork": kohonet.RecurrentNetwork(3),
+    }.items():
+        yield f"stream-{name}", learn(model.set_params(random_state=0), X), new
+    yield "stream-KohonenAgent", learn(kohonet.KohonenAgent(3, conscience="frequency", random_state=0), X), new
+
+
+def learn(model, rows):
+    """The model, after one more stretch of a stream."""
+    rows = np.array(rows)
+    if not isinstance(model, kohonet.KohonenAgent):
+        return model.partial_fit(rows, 1.0 * (rows[:, 0] > 0))
+    for row in rows:
+        model.reward(1 if model.act(row) == row.argmax() else -1)
+    return model
+
+
+def continued(model, rows):
+    """What a stream has learned once it has gone on with the given rows."""
+    learn(model, rows)
+    return model.prototypes_.ravel().tolist() if hasattr(model, "prototypes_") else answers(model, rows)
 
 
 def answers(model, rows):
@@ -67,20 +108,101 @@ def expectation(path):
     return json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
 
 
-def test_every_estimator_has_a_file():
-    estimators = {name for module, names in REGISTRY.items() if module.startswith("models.") for name in names}
-    assert {type(kohonet.load(path)).__name__ for path in FILES} == estimators
+def manifest_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return archive.read("manifest.json").decode()
 
 
+def test_every_class_and_every_version_has_a_file():
+    assert {name for path in FILES for name in re.findall(r'"class": "(\w+)"', manifest_of(path))} >= set(SCHEMAS)
+    assert {json.loads(manifest_of(path))["version"] for path in FILES} == {*range(1, upgrades.newest_version() + 1)}
+
+
+@pytest.mark.parametrize("name", SCHEMAS)
+def test_a_schema_states_every_parameter_but_the_machine_s(name):
+    kind = getattr(import_module(f"kohonet.{SCHEMAS[name].module}"), name)
+    assert set(SCHEMAS[name].parameters.split()) == set(inspect.signature(kind).parameters) - {"device", "checkpoint"}
+
+
+def test_a_later_release_opens_old_files_through_its_steps(tmp_path, monkeypatch):
+    """In version 2 a SOM gains an attribute, and version 3 renames it."""
+
+    def add_age(record):
+        return Record("SOM", record.parameters, record.state | {"age": 7}) if record.name == "SOM" else record
+
+    def rename_age(record):
+        state = {"age_" if name == "age" else name: value for name, value in record.state.items()}
+        return Record(record.name, record.parameters, state)
+
+    def release(steps, attribute):
+        monkeypatch.setattr(upgrades, "STEPS", steps)
+        monkeypatch.setitem(SCHEMAS, "SOM", schema._replace(state=schema.state | {attribute: "int"}))
+
+    schema, first, second = SCHEMAS["SOM"], FOLDER / "TableMap.kohonet", tmp_path / "second.kohonet"
+    release([], "age")
+    with pytest.raises(ModelFileError, match="age must be int, and is absent"):
+        kohonet.load(first)
+    release([add_age], "age")
+    model = kohonet.load(first)
+    model.som_.age = 8
+    kohonet.save(model, second)
+    assert json.loads(manifest_of(second))["version"] == 2
+    release([add_age, rename_age], "age_")
+    assert [kohonet.load(path).som_.age_ for path in (first, second)] == [7, 8]
+    rows, expected = expectation(first).values()
+    assert answers(kohonet.load(first), rows)["unit"] == expected["unit"]
+
+
+def test_an_attribute_outside_the_schema_leaves_the_file_as_it_is(tmp_path):
+    model = kohonet.load(FOLDER / "SOM.kohonet")
+    kohonet.save(model, tmp_path / "before.kohonet")
+    model._scratch = np.ones(3)
+    kohonet.save(model, tmp_path / "after.kohonet")
+    assert (tmp_path / "before.kohonet").read_bytes() == (tmp_path / "after.kohonet").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "attribute", "value", "ending"),
+    [
+        ("SOM", "metric", "taxi", "kohonet"),
+        ("SOM", "prototypes_", np.full((12, 3), np.nan), "kohonet"),
+        ("SOM", "prototypes_", np.zeros((12, 3), np.float32), "kohonet"),
+        ("SOM", "prototypes_", np.zeros((5, 3)), "kohonet"),
+        ("Hebbian", "rule", "unknown", "kohonet"),
+        ("KohonenAgent", "n_actions", 4, "kohonet"),
+        ("LVQ", "classes_", ["down", "up"], "kohonet"),
+        ("TableMap", "unit_clusters_", np.arange(12, dtype=np.int32), "kohonet"),
+        ("SOM-online", "prototypes_", np.full((5, 3), np.inf), "cod"),
+        ("SOM-online", "prototypes_", np.full((5, 3), np.nan), "cod"),
+        ("SOM-online", "prototypes_", np.zeros((4, 3)), "cod"),
+    ],
+)
+def test_save_refuses_what_load_would(tmp_path, name, attribute, value, ending):
+    model, path = kohonet.load(FOLDER / f"{name}.kohonet"), tmp_path / f"model.{ending}"
+    kohonet.save(model, path)
+    before = path.read_bytes()
+    setattr(model, attribute, value)
+    with pytest.raises(ModelFileError, match="would not load again"):
+        kohonet.save(model, path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.filterwarnings("ignore:These rows fit")
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_a_stored_model_gives_its_answers_also_after_saving_again(path, tmp_path):
-    rows, expected = expectation(path).values()
+    rows, expected, *_ = expectation(path).values()
     kohonet.save(kohonet.load(path), tmp_path / "again.kohonet")
     for model in map(kohonet.load, [path, tmp_path / "again.kohonet"]):
         found = answers(model, rows)
         for key in expected if isinstance(expected, dict) else [slice(None)]:
             is_float = isinstance(expected[key][0], float)
             assert found[key] == (pytest.approx(expected[key], rel=1e-5) if is_float else expected[key])
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("stream-*.kohonet")), ids=lambda path: path.stem)
+def test_a_stored_stream_goes_on_where_it_stopped(path):
+    rows, _, expected = expectation(path).values()
+    assert continued(kohonet.load(path), rows) == pytest.approx(expected, rel=1e-9)
 
 
 VALUES = [None, True, 0, -1, 2, 10**12, 0.5, "", "auto", [], [1, 2], {"float": "nan"}, {"tuple": []}, {"dict": []}]
@@ -128,7 +250,7 @@ def tamper(source, target, choose):
 @pytest.mark.filterwarnings("ignore")
 def test_a_tampered_model_is_refused_or_answers_every_row(tmp_path_factory, random):
     source, target = random.choice(FILES), tmp_path_factory.getbasetemp() / "tampered.kohonet"
-    rows, expected = expectation(source).values()
+    rows, expected, *_ = expectation(source).values()
     tamper(source, target, random.choice)
     try:
         found = answers(kohonet.load(target), rows)
@@ -150,5 +272,8 @@ if __name__ == "__main__":
     for name, model, rows in examples():
         if not (path := FOLDER / f"{name}.kohonet").exists():
             kohonet.save(model, path)
-            path.with_suffix(".json").write_text(json.dumps({"rows": rows, "answers": answers(model, rows)}) + "\n")
+            expected = {"rows": rows, "answers": answers(model, rows)}
+            if name.startswith("stream-"):
+                expected["continued"] = continued(model, rows)  # by the model that was never stored
+            path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
             print(f"Added {path}")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -54,7 +54,6 @@ class KohonenAgent:
     (0, 1)
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("prototypes_", "progress_")
     prototypes_: NDArray[np.float64]
     progress_: Progress
 

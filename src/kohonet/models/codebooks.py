@@ -62,6 +62,12 @@ def write_cod(model: Any, path: PathLike, labels: Sequence[str | Sequence[str] |
         If the format cannot hold the model.
     """
     cod = _as_cod(model)
+    n_units = cod.lattice.n_units if cod.lattice else len(cod.labels)
+    if len(cod.prototypes) != n_units or not np.isfinite(cod.prototypes).all():
+        raise ModelFileError(
+            "Cannot save this model, as it would not load again: it needs a finite prototype for each unit. "
+            "Undo what was changed since it was fitted, or fit it again."
+        )
     if labels is not None:
         if len(labels) != len(cod.prototypes):
             raise ModelFileError(f"labels needs an entry for each of {len(cod.prototypes)} units; got {len(labels)}.")

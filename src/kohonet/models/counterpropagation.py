@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,7 +29,6 @@ class CounterPropagation(RowEstimator):
     """The base of SOMClassifier and SOMRegressor."""
 
     _takes_gaps = True
-    _stored: ClassVar[tuple[str, ...]] = ("som_", "factors_", "output_layer_")
     output_layer_: OutputLayer
 
     def __init__(
@@ -113,8 +112,6 @@ class CounterPropagation(RowEstimator):
 
     def _check_loaded(self) -> None:
         self._check_arrays(factors_=(self.n_features_in_,))
-        if not (isinstance(self.som_, SOM) and isinstance(self.output_layer_, OutputLayer)):
-            raise ValueError("a layer is missing")
         if self.som_.prototypes_.shape != (len(self.output_layer_.values), self.n_features_in_):
             raise ValueError("the map does not match the inputs and the output layer")
 
@@ -157,8 +154,6 @@ class SOMClassifier(ClassifierMixin, CounterPropagation):
     >>> model.predict([[2], [8]]).tolist()
     ['low', 'high']
     """
-
-    _stored = (*CounterPropagation._stored, "classes_")
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train the map, and then its output layer."""
@@ -203,8 +198,6 @@ class SOMRegressor(MultiOutputMixin, RegressorMixin, CounterPropagation):
     >>> model.predict([[2], [8]]).tolist()
     [15.0, 80.0]
     """
-
-    _stored = (*CounterPropagation._stored, "_flat_target")
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train the map, and then its output layer."""

@@ -1,7 +1,7 @@
 """Generalized learning vector quantization, with relevance learning."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -79,11 +79,6 @@ class GLVQ(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LabelledPrototypes
     >>> int(model.feature_relevances_.argmax())
     1
     """
-
-    _stored: ClassVar[tuple[str, ...]] = (
-        *("prototypes_", "classes_", "projection_", "feature_relevances_", "n_iter_"),
-        *("_owners", "_class_sizes"),
-    )
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -74,11 +74,6 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RowEstimator):
     >>> neuron.components_.round(4).tolist()
     [[0.5375, 0.6875]]
     """
-
-    _stored: ClassVar[tuple[str, ...]] = (
-        *("components_", "mean_", "n_steps_"),
-        *("_energies", "_unit", "_first_size", "_planned_steps"),
-    )
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 """Kohonen's learning vector quantization."""
 
 from copy import copy
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -87,10 +87,6 @@ class LVQ(LabelledPrototypes):
     """
 
     _takes_gaps = True
-    _stored: ClassVar[tuple[str, ...]] = (
-        *("prototypes_", "classes_", "projection_", "rule_", "n_steps_"),
-        *("_owners", "_class_sizes", "_own_rates", "_planned_steps", "_seed"),
-    )
 
     def __init__(
         self,

@@ -1,11 +1,9 @@
 """Saving and loading any of kohonet's estimators.
 
-An estimator lists its fitted attributes in `_stored`, and has a method `_check_loaded` that raises ValueError unless
-they agree with each other. A dataclass is rebuilt from its fields, and may have that method too.
+`storage/schemas.py` states what is stored of each class. A class may also have a method `_check_loaded`, which raises
+ValueError unless its attributes agree with each other.
 """
 
-import dataclasses
-import inspect
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,35 +13,7 @@ from kohonet.models.codebooks import read_cod, write_cod
 from kohonet.storage.files import PathLike
 from kohonet.storage.manifest import Record
 from kohonet.storage.model_file import read_model_file, write_model_file
-
-# The only classes that a file can ask for, by module. A module is imported when a file needs it.
-REGISTRY = {
-    "lattice": ("Lattice",),
-    "schedules": ("Constant", "Linear", "Exponential", "PowerLaw", "PerEpoch"),
-    "tables.columns": ("Column",),
-    "tables.schema": ("Schema",),
-    "tables.encoding": ("Encoder",),
-    "training.output_layer": ("OutputLayer",),
-    "training.recurrent": ("RecurrentState",),
-    "training.learner": ("Progress",),
-    "training.conscience": ("Sleep", "Potential", "Frequency", "DeSieno"),
-    "analysis.outliers": ("OutlierLimit",),
-    "analysis.target": ("Target",),
-    "analysis.verdict": ("MapQuality", "ClusterStructure"),
-    "models.som": ("SOM",),
-    "models.table_map": ("TableMap",),
-    "models.quantizer": ("VectorQuantizer",),
-    "models.agent": ("KohonenAgent",),
-    "models.lvq": ("LVQ",),
-    "models.glvq": ("GLVQ",),
-    "models.counterpropagation": ("SOMClassifier", "SOMRegressor"),
-    "models.rbf": ("RBFClassifier", "RBFRegressor"),
-    "models.hebbian": ("Hebbian",),
-    "models.recurrent": ("RecurrentNetwork",),
-}
-_MODULE_OF = {name: f"kohonet.{module}" for module, names in REGISTRY.items() for name in names}
-_INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
-_MACHINE_PARAMETERS = ("device", "checkpoint")  # they say where a fit ran, and need not exist where it is loaded
+from kohonet.storage.schemas import ABSENT, SCHEMAS
 
 
 def save(model: Any, path: PathLike) -> None:
@@ -62,14 +32,14 @@ def save(model: Any, path: PathLike) -> None:
     Raises
     ------
     ModelFileError
-        If the model is not fitted, or a setting holds your own function.
+        If the model is not fitted, a setting holds your own function, or `load` would refuse the file.
     """
-    if not hasattr(model, "_stored"):
+    if not _is_estimator(model):
         raise ModelFileError(f"Cannot save a {type(model).__name__}: call save(model, path) with a kohonet estimator.")
     if _is_cod(path):
         write_cod(model, path)
     else:
-        write_model_file(path, model, _to_record)
+        write_model_file(path, model, _to_record, _from_record)
 
 
 def load(path: PathLike) -> Any:
@@ -83,7 +53,7 @@ def load(path: PathLike) -> Any:
         If the file is damaged, past a limit, or from a newer version of kohonet.
     """
     model = read_cod(path) if _is_cod(path) else read_model_file(path, _from_record)
-    if not hasattr(model, "_stored"):
+    if not _is_estimator(model):
         raise ModelFileError(f"Cannot load {path}: it holds no estimator.")
     return model
 
@@ -92,31 +62,28 @@ def _is_cod(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".cod"
 
 
+def _is_estimator(value: Any) -> bool:
+    return any(SCHEMAS[kind.__name__].state for kind in type(value).__mro__ if kind.__name__ in SCHEMAS)
+
+
 def _to_record(value: Any) -> Record | None:
     kind = type(value)
-    if _MODULE_OF.get(kind.__name__) != kind.__module__:
+    schema = SCHEMAS.get(kind.__name__)
+    if schema is None or kind.__module__ != f"kohonet.{schema.module}":
         return None
-    if not hasattr(value, "_stored"):
-        fields = [field.name for field in dataclasses.fields(value) if field.init]
-        return Record(kind.__name__, _attributes(value, fields), {})
-    if not all(hasattr(value, name) for name in value._stored):
+    if not all(hasattr(value, name) or ABSENT in kinds for name, kinds in schema.state.items()):
         raise ModelFileError(f"Cannot save this {kind.__name__}: it is not fitted. Call fit first.")
-    parameters = [name for name in inspect.signature(kind).parameters if name not in _MACHINE_PARAMETERS]
-    state = [name for name in (*_INPUT_ATTRIBUTES, *value._stored) if hasattr(value, name)]
-    return Record(kind.__name__, _attributes(value, parameters), _attributes(value, state))
-
-
-def _attributes(value: Any, names: list[str]) -> dict[str, Any]:
-    return {name: getattr(value, name) for name in names}
+    parameters = {name: getattr(value, name) for name in schema.parameters.split()}
+    state = {name: getattr(value, name) for name in schema.state if hasattr(value, name)}
+    return Record(kind.__name__, parameters, state)
 
 
 def _from_record(record: Record) -> Any:
-    if record.name not in _MODULE_OF:
+    schema = SCHEMAS.get(record.name)
+    if schema is None:
         raise ModelFileError(f"it asks for {record.name[:80]!r}, which is not a class that this kohonet can load.")
-    kind = getattr(import_module(_MODULE_OF[record.name]), record.name)
-    if misfits := (set(record.state) ^ set(getattr(kind, "_stored", ()))) - set(_INPUT_ATTRIBUTES):
-        raise ValueError(f"{record.name} has missing or unknown attributes: {', '.join(sorted(misfits))}")
-    value = kind(**{name: item for name, item in record.parameters.items() if name not in _MACHINE_PARAMETERS})
+    schema.check(record)
+    value = getattr(import_module(f"kohonet.{schema.module}"), record.name)(**record.parameters)
     for name, item in record.state.items():
         setattr(value, name, item)
     if hasattr(value, "_check_loaded"):

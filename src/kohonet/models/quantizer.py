@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -73,8 +73,6 @@ class VectorQuantizer(OnlineModel):
     >>> codec.decode(codec.encode([[2], [8]])).tolist()
     [[0.5], [10.5]]
     """
-
-    _stored: ClassVar[tuple[str, ...]] = ("prototypes_", "lattice_", "wins_", "learning_curve_", "progress_")
 
     def __init__(
         self,

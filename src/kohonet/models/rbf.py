@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,8 +33,6 @@ REFINEMENTS = 50
 
 class RBFNetwork(RowEstimator):
     """The base of RBFRegressor and RBFClassifier."""
-
-    _stored: ClassVar[tuple[str, ...]] = ("centers_", "widths_", "factors_", "coef_", "intercept_", "ridge_")
 
     def __init__(
         self,
@@ -184,8 +182,6 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFNetwork):
     [1.0]
     """
 
-    _stored = (*RBFNetwork._stored, "_flat_target")
-
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Place the units, choose their width, and solve the output layer."""
         with all_or_nothing(self):
@@ -213,8 +209,6 @@ class RBFClassifier(ClassifierMixin, RBFNetwork):
     >>> RBFClassifier(centers=[[0, 0], [1, 1]], width=0.7, ridge=0).fit(X, y).predict(X).tolist()
     ['same', 'differ', 'differ', 'same']
     """
-
-    _stored = (*RBFNetwork._stored, "classes_", "_sharpness")
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Place the units, choose their width, solve the output layer, and calibrate its probabilities."""

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -76,7 +76,6 @@ class RecurrentNetwork(MultiOutputMixin, RegressorMixin, RowEstimator):
     array([1, 0, 0, 1])
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("_state", "_flat_target", "_planned_steps", "n_steps_")
     _state: RecurrentState
 
     def __init__(
@@ -237,7 +236,7 @@ class RecurrentNetwork(MultiOutputMixin, RegressorMixin, RowEstimator):
             )
 
     def _check_loaded(self) -> None:
-        if not isinstance(self._state, RecurrentState) or self._state.input_range.shape[1] != self.n_features_in_:
+        if self._state.input_range.shape[1] != self.n_features_in_:
             raise ValueError("the network does not match its number of inputs")
         check_count("n_steps_", self.n_steps_, 0)
         check_count("the planned number of steps", self._planned_steps)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,8 +88,6 @@ class SOM(OnlineModel):
     >>> som.prototypes_.ravel().tolist()
     [0.5, 10.5, 20.5]
     """
-
-    _stored: ClassVar[tuple[str, ...]] = ("prototypes_", "lattice_", "sigmas_", "learning_curve_", "progress_")
 
     def __init__(
         self,

@@ -5,32 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kohonet.analysis.outliers import OutlierLimit
-from kohonet.analysis.target import Target
-from kohonet.analysis.verdict import ClusterStructure, MapQuality
-from kohonet.models.som import SOM
-from kohonet.tables.encoding import Encoder
-from kohonet.tables.schema import Schema
-
-PARTS: dict[str, Any] = {
-    "schema_": Schema,
-    "encoder_": Encoder,
-    "som_": SOM,
-    "unit_clusters_": np.ndarray,
-    "quality_": MapQuality,
-    "structure_": ClusterStructure,
-    "outlier_limit_": OutlierLimit,
-    "target_": Target | None,
-    "fcs_options_": dict,
-    "_library": str,
-    "_shareable_profiles": dict,
-}
-
 
 def check_parts(model: Any) -> None:
-    for name, kind in PARTS.items():
-        if not isinstance(getattr(model, name), kind):
-            raise ValueError(f"{name} is of the wrong type")
     n_units, n_features = model.som_.prototypes_.shape
     if set(model.encoder_.columns) != set(model.schema_.trained) or model.encoder_.n_features != n_features:
         raise ValueError("the columns do not match the map")

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ from kohonet.errors import DataError, ParameterError
 from kohonet.foreign import is_dask
 from kohonet.models.estimator import all_or_nothing
 from kohonet.models.som import SOM
-from kohonet.models.table_checks import PARTS, check_parts
+from kohonet.models.table_checks import check_parts
 from kohonet.models.table_model import TableModel, is_bare, warn_of
 from kohonet.tables.categories import MIN_ROWS
 from kohonet.tables.columns import USABLE_KINDS, Column
@@ -99,8 +99,6 @@ class TableMap(TableModel):
     >>> TableMap(n_clusters=2, random_state=0).fit(table).predict({"pet": ["cat", None], "kg": [None, 25]}).tolist()
     [1, 0]
     """
-
-    _stored: ClassVar[tuple[str, ...]] = tuple(PARTS)
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from kohonet.storage.manifest import Record
 from kohonet.storage.model_file import read_model_file, write_model_file
 from kohonet.training.bookmark import Bookmark
 
-AFRESH = "Delete it or name another file to start afresh."
+AFRESH = "To start afresh, name another file."
 
 
 class Checkpoint:
@@ -40,7 +40,7 @@ class Checkpoint:
         """Write the bookmark, whole or not at all."""
         try:
             content = {"fit": self._fit, "seed": self.seed, "bookmark": vars(self.bookmark)}
-            write_model_file(self.path, content, lambda _: None)
+            write_model_file(self.path, content, lambda _: None, _refuse_object)
         except OSError as error:
             raise ModelFileError(
                 f"Cannot write the checkpoint {self.path}: {error.strerror}. "

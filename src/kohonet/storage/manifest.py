@@ -1,9 +1,11 @@
 """Python values as JSON and back. What JSON lacks becomes an object with one key, which names the type."""
 
+import json
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +16,38 @@ from kohonet.foreign import in_memory
 MAX_DEPTH = 32
 ARRAY_KINDS = "biufSUMm"  # booleans, numbers, strings and times; never objects or records
 
+_TOO_DEEP = f"its manifest is nested more than {MAX_DEPTH} levels deep"
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
-class Record(NamedTuple):
+
+@dataclass(frozen=True)
+class Record:
     """An object as plain data: the name of its class, its constructor's arguments, and what it has learned."""
 
     name: str
     parameters: dict[str, Any]
     state: dict[str, Any]
+
+
+def map_records(function: Callable[[Record], Any], value: Any) -> Any:
+    """A copy of an unpacked value with the function applied to each record in it, the inner ones first."""
+    match value:
+        case Record(name, parameters, state):
+            return function(Record(name, map_records(function, parameters), map_records(function, state)))
+        case dict():
+            return {key: map_records(function, item) for key, item in value.items()}
+        case list() | tuple():
+            return type(value)(map_records(function, item) for item in value)
+    return value
+
+
+def parse_json(text: bytes) -> Any:
+    """Depth is checked first, as the parser could overflow its stack."""
+    marks = np.frombuffer(_JSON_STRING.sub(b"", text), np.uint8)
+    steps = np.isin(marks, list(b"[{")).astype(np.int8) - np.isin(marks, list(b"]}"))
+    if steps.cumsum(dtype=np.int32).max(initial=0) > 3 * (MAX_DEPTH + 1):  # a level takes up to three brackets
+        raise ValueError(_TOO_DEEP)
+    return json.loads(text.decode())
 
 
 @dataclass
@@ -79,14 +106,13 @@ class Packer:
 
 @dataclass
 class Unpacker:
-    """Turns JSON back into the value that was packed."""
+    """Turns JSON back into the value that was packed, with a `Record` for each object."""
 
-    from_record: Callable[[Record], Any]
     take_array: Callable[[str], NDArray[Any]]
 
     def unpack(self, node: Any, depth: int = 0) -> Any:
         if depth > MAX_DEPTH:
-            raise ValueError(f"its manifest is nested more than {MAX_DEPTH} levels deep")
+            raise ValueError(_TOO_DEEP)
         match node:
             case None | bool() | int() | float() | str():
                 return node
@@ -110,7 +136,7 @@ class Unpacker:
                 return np.array(self.unpack(items, depth + 1), dtype=object)
             case {"class": str(name), "parameters": dict(parameters), "state": dict(state)}:
                 groups = [dict(zip(g, self._unpack_each(g.values(), depth), strict=True)) for g in (parameters, state)]
-                return self.from_record(Record(name, *groups))
+                return Record(name, *groups)
         raise ValueError("its manifest holds a value of no known type")
 
     def _unpack_each(self, nodes: Any, depth: int) -> list[Any]:

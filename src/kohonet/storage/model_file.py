@@ -14,25 +14,34 @@ from numpy.typing import NDArray
 
 from kohonet.errors import MissingExtraError, ModelFileError
 from kohonet.storage.files import PathLike, replacing
-from kohonet.storage.manifest import ARRAY_KINDS, Packer, Record, Unpacker
+from kohonet.storage.manifest import ARRAY_KINDS, Packer, Record, Unpacker, map_records, parse_json
+from kohonet.storage.upgrades import newest_version, upgraded
 
 FORMAT = "kohonet-model"
-VERSION = 1
 MANIFEST = "manifest.json"
 MIB = 2**20
 MAX_MANIFEST_BYTES = 16 * MIB
 MAX_GROWTH_BYTES = 256 * MIB  # how much larger than the file its unpacked contents may be
 
 
-def write_model_file(path: PathLike, model: Any, to_record: Callable[[Any], Record | None]) -> None:
-    """Write a value, whole or not at all. Equal values give equal bytes."""
+def write_model_file(
+    path: PathLike, model: Any, to_record: Callable[[Any], Record | None], from_record: Callable[[Record], Any]
+) -> None:
+    """Write a value, whole or not at all, if it could be read back. Equal values give equal bytes."""
     packer = Packer(to_record)
-    manifest = json.dumps({"format": FORMAT, "version": VERSION, "model": packer.pack(model)}).encode()
+    manifest = json.dumps({"format": FORMAT, "version": newest_version(), "model": packer.pack(model)}).encode()
     if len(manifest) > MAX_MANIFEST_BYTES:
         raise ModelFileError(
             f"Cannot save this model: its names and settings take more than {MAX_MANIFEST_BYTES // MIB} MiB. "
             "Give long lists of numbers as NumPy arrays."
         )
+    try:
+        _rebuild(manifest, packer.arrays.__getitem__, from_record)
+    except Exception as error:
+        raise ModelFileError(
+            f"Cannot save this model, as it would not load again ({_cause(error)}). "
+            "Undo what was changed since it was fitted, or fit it again."
+        ) from error
     with replacing(path) as draft, ZipFile(draft, "w") as archive:
         archive.writestr(_member(MANIFEST), manifest)
         for name, array in packer.arrays.items():
@@ -50,10 +59,14 @@ def read_model_file(path: PathLike, from_record: Callable[[Record], Any]) -> Any
         except ModelFileError as error:
             raise ModelFileError(f"Cannot load {path}: {error}") from None
         except Exception as error:  # zipfile, zlib, json, NumPy and each constructor meet damage in their own way
-            cause = (str(error) or type(error).__name__)[:300].rstrip(".")
             raise ModelFileError(
-                f"Cannot load {path}: it is damaged or not a kohonet model ({cause}). Copy it again, or fit a new one."
+                f"Cannot load {path}: it is damaged or not a kohonet model ({_cause(error)}). "
+                "Copy it again, or fit a new one."
             ) from error
+
+
+def _cause(error: Exception) -> str:
+    return (str(error) or type(error).__name__)[:300].rstrip(".")
 
 
 def _member(name: str) -> ZipInfo:
@@ -74,7 +87,7 @@ def _read_archive(file: IO[bytes], from_record: Callable[[Record], Any]) -> Any:
                 raise ValueError(f"{name} is missing or is used twice")
             return _read_array(archive, unread.pop(name))
 
-        return Unpacker(from_record, take_array).unpack(_read_manifest(archive))
+        return _rebuild(_read_manifest(archive), take_array, from_record)
 
 
 def _check_members(archive: ZipFile, file_size: int) -> None:
@@ -85,20 +98,24 @@ def _check_members(archive: ZipFile, file_size: int) -> None:
         raise ModelFileError(f"unpacked, it would grow by more than the limit of {MAX_GROWTH_BYTES // MIB} MiB.")
 
 
-def _read_manifest(archive: ZipFile) -> Any:
+def _read_manifest(archive: ZipFile) -> bytes:
     size = archive.getinfo(MANIFEST).file_size
     if size > MAX_MANIFEST_BYTES:
         raise ModelFileError(f"its manifest is larger than the limit of {MAX_MANIFEST_BYTES // MIB} MiB.")
     with archive.open(MANIFEST) as file:
-        manifest = json.loads(file.read(size))  # an unbounded read would inflate whatever the entry really holds
-    if manifest["format"] != FORMAT or type(manifest["version"]) is not int or manifest["version"] < 1:
+        return file.read(size)  # an unbounded read would inflate whatever the entry really holds
+
+
+def _rebuild(text: bytes, take_array: Callable[[str], NDArray[Any]], from_record: Callable[[Record], Any]) -> Any:
+    manifest = parse_json(text)
+    if manifest["format"] != FORMAT or type(version := manifest["version"]) is not int or version < 1:
         raise ValueError("its manifest names no known format")
-    if manifest["version"] > VERSION:
+    if version > newest_version():
         raise ModelFileError(
-            f"it is in a newer format (version {manifest['version']}) than this kohonet reads (up to {VERSION}). "
+            f"it is in a newer format (version {version}) than this kohonet reads (up to {newest_version()}). "
             "Upgrade kohonet."
         )
-    return manifest["model"]
+    return map_records(from_record, upgraded(Unpacker(take_array).unpack(manifest["model"]), version))
 
 
 def _read_array(archive: ZipFile, member: ZipInfo) -> NDArray[Any]:
