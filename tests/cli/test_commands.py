@@ -212,7 +212,7 @@ def test_text_stays_text(cli, shop):
         ("predict absent.kohonet shop.csv", "absent.kohonet"),
         ("predict {model} constant.csv -o new/rows.csv", "'age'"),
         ("predict {model} shop.csv -o rows.doc", ".csv"),
-        ("report {model} shop.csv -o shop.csv --force", "both the data and a result"),
+        ("report {model} shop.csv -o shop.csv --force", "both an input and the result"),
         ("report {model} shop.csv -o {model}/model.kohonet --force", "both an input and the result"),
         ("report {model} shop.csv -o .", "folder"),
         ("export {model} -o map.bin", ".onnx"),

@@ -77,7 +77,8 @@ def fit(
     settings = columns.given() | training.given() | machine.given()
     settings |= {"n_clusters": number_or_word(clusters), "random_state": seed}
     reading.stream = True if scheduler else reading.stream
-    files, outputs = _prepare(data, reading, _results(output or Path(f"{_stem(data)}-kohonet"), format), force)
+    results = _results(output or Path(f"{_stem(data)}-kohonet"), format)
+    files, outputs = _prepare(data, reading, results, force, *training.files())
     from kohonet.jobs import tasks
 
     with _announcing():
@@ -168,7 +169,7 @@ def recluster(
 ) -> None:
     """Divide a trained map into another number of clusters, and write the same files as fit."""
     folder = output or Path(f"{_stem(data)}-kohonet-{clusters}")
-    files, outputs = _prepare(data, reading, _results(folder, format), force)
+    files, outputs = _prepare(data, reading, _results(folder, format), force, _model_file(model))
     from kohonet.jobs import tasks
 
     with _announcing():
@@ -227,10 +228,12 @@ def _prepare(
     """The files to read and to write, both checked before the slow imports."""
     from kohonet.jobs.inputs import TableFiles
     from kohonet.jobs.outputs import Outputs
+    from kohonet.tables.streaming import covers
 
     options = reading.given()
-    files = TableFiles.find(data, options, options.pop("stream", None), paths)
-    outputs = Outputs(paths, force, other_inputs)
+    among_data = [path for path in paths if any(covers(pattern, path) for pattern in data)]
+    files = TableFiles.find(data, options, options.pop("stream", None), among_data)
+    outputs = Outputs(paths, force, [*files.paths, *other_inputs], among_data)
     if files.streamed and reading.stream is None:
         tell("The table is large, so it is streamed in batches (--no-stream reads it whole).")
     return files, outputs

@@ -96,6 +96,11 @@ class Training(Group):
             settings.setdefault("periodic", tuple(axis in axes for axis in range(n_axes)))
         return settings
 
+    def files(self) -> list[Path]:
+        """Those that training reads."""
+        start = [Path(self.init)] if self.init and Path(self.init).is_file() else []
+        return [*start, *([self.checkpoint.expanduser()] if self.checkpoint else [])]
+
     def _schedule(self, text: str) -> Any:
         """Two values are a start and an end, unless there are two epochs."""
         values = [number_or_word(word) for word in re.split("[,:]", text)]

@@ -25,7 +25,7 @@ _PURPOSES = ("the model, for kohonet predict", "each row with its cluster", "wha
 
 
 def tell_notes(labeller: "Labeller", study: "Study | None" = None, drift: bool = False) -> None:
-    notes = labeller.notes
+    notes = [*dict.fromkeys(labeller.files.conventions.notes), *labeller.notes]
     for note in [*labeller.files.notes, *notes[:MAX_NOTES]]:
         tell(note)
     if len(notes) > MAX_NOTES:
@@ -46,7 +46,8 @@ def show_study(
         _show_columns(model, study.placed.typed)
     _show_map(model, f"{_outliers(labeller)}.")
     for stale in {path for kind in get_args(Format) if (path := paths[1].with_suffix(f".{kind}")).exists()} - {*paths}:
-        tell(f"{stale} is from an earlier run, and does not go with these results.")
+        if not any(stale.samefile(path) for path in files.paths):
+            tell(f"{stale} is from an earlier run, and does not go with these results.")
     show_heading("Wrote")
     purposes = (*_PURPOSES, "the report: open it in a browser")
     for path, purpose in zip(paths, purposes, strict=True):

@@ -1,10 +1,10 @@
 """A file, a folder or a glob as one table: read whole if it is small, and otherwise a batch at a time."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from kohonet.errors import DataError
 from kohonet.tables.cells import Cells
+from kohonet.tables.conventions import Conventions
 from kohonet.tables.reading import read_cells
-from kohonet.tables.schema import InfiniteCell
+from kohonet.tables.schema import InfiniteCell, check_spellings
 from kohonet.tables.streaming import BATCH_CELLS, estimate_cells, find_files, stream_cells
 from kohonet.training.progress import with_progress
 
@@ -30,11 +31,20 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows of a table, with the number of each one's file and its own number in that file."""
+    """Some rows of a table, with the number of each one's file and its own number in that file.
+
+    `cells` are as they were typed. Give a model `legible`, in which no file's spelling can pass for another's.
+    """
 
     cells: pl.DataFrame
     files: NDArray[np.uint32]
     rows: NDArray[np.int64]
+    converted: pl.DataFrame | None = None
+    notes: Sequence[str] = ()  # on the converted columns
+
+    @property
+    def legible(self) -> pl.DataFrame:
+        return self.cells if self.converted is None else self.converted
 
     def __len__(self) -> int:
         return self.cells.height
@@ -56,6 +66,7 @@ class TableFiles:
     paths : list of Path
     options, spellings : dict
         The overrides that `read_table` describes: those for files, and `decimal` and `date_order`.
+    conventions : Conventions
     streamed : bool
     lengths : list of int
         The rows in each file.
@@ -68,6 +79,9 @@ class TableFiles:
     def __init__(self, paths: list[Path], options: dict[str, Any], stream: bool | None = None) -> None:
         self.paths, self.options = paths, dict(options)
         self.spellings = {name: self.options.pop(name, None) for name in ("decimal", "date_order")}
+        check_spellings(**self.spellings)
+        chosen = {"number": self.spellings["decimal"], "date": self.spellings["date_order"]}
+        self.conventions = Conventions(self.names, chosen)
         self.n_cells = estimate_cells(paths)
         self.streamed = self.n_cells > MAX_CELLS_IN_MEMORY if stream is None else stream
         self.lengths = [0] * len(paths)
@@ -81,14 +95,16 @@ class TableFiles:
         patterns: Iterable[str],
         options: dict[str, Any],
         stream: bool | None = None,
-        outputs: Collection[Path] = (),
+        results: Collection[Path] = (),
     ) -> Self:
-        """The files that the patterns name. Results of an earlier run that lie among them are no part of the table."""
-        found = list(dict.fromkeys(path for pattern in patterns for path in find_files(pattern)))
-        written = {path.resolve() for path in outputs}
-        paths = [path for path in found if path.resolve() not in written]
+        """The files that the patterns name. `results` are no part of a folder's or a glob's table."""
+        written, found = {path.resolve() for path in results}, []
+        for pattern in patterns:
+            named = Path(pattern).expanduser()
+            found += [(path, path != named and path.resolve() in written) for path in find_files(pattern)]
+        paths = list(dict.fromkeys(path for path, is_result in found if not is_result))
         if not paths:
-            raise DataError(f"{found[0]} is both the data and a result. Choose another place for results with -o.")
+            raise DataError(f"{found[0][0]} is both the data and a result. Choose another place for results with -o.")
         return cls(paths, options, stream)
 
     @property
@@ -104,11 +120,20 @@ class TableFiles:
 
     def read(self, seed: int = 0) -> Batch:
         """All the rows or, if they are streamed, a sample in their order. Either way, every file is read."""
-        return _sample(self.batches("Reading"), seed) if self.streamed else Batch.joined(self._pieces())
+        pieces = self._pieces("Reading" if self.streamed else None)
+        return self._read_by_file(_sample(ahead(_evened(pieces)), seed) if self.streamed else Batch.joined(pieces))
 
     def batches(self, activity: str | None = None, n_features: int = 0) -> Iterator[Batch]:
         """One pass over rows that will be encoded `n_features` wide. With an `activity`, it shows its progress."""
-        return ahead(_evened(self._pieces(activity), n_features))
+        return ahead(map(self._read_by_file, _evened(self._pieces(activity), n_features)))
+
+    def apart(self) -> Iterator["TableFiles"]:
+        """Each file that has rows, as a streamed table that another machine can read with no look at the rest."""
+        self.conventions.survey(self._all_cells())
+        for number in np.flatnonzero(self.lengths).tolist():
+            part = TableFiles([self.paths[number].absolute()], self.options, stream=True)
+            part.conventions = self.conventions.of_file(number)
+            yield part
 
     @contextmanager
     def locating(self, batch: Batch) -> Iterator[None]:
@@ -118,6 +143,18 @@ class TableFiles:
         except InfiniteCell as error:
             cell = InfiniteCell(int(batch.rows[error.row]), error.column)
             raise DataError(f"{self.paths[batch.files[error.row]]}: {cell}") from None
+
+    def _read_by_file(self, batch: Batch) -> Batch:
+        if len(self.paths) == 1 and not self.streamed:
+            return batch
+        converted, notes = self.conventions.read(batch.cells, batch.files, self._all_cells() if self.streamed else None)
+        return replace(batch, converted=converted, notes=notes)
+
+    def _all_cells(self) -> Iterator[tuple[int, pl.DataFrame]]:
+        """A pass that can run beside another, and reads nothing until it is asked."""
+        numbers = {path: number for number, path in enumerate(self.paths)}
+        for piece in stream_cells(self.paths, BATCH_CELLS, **self.options):
+            yield numbers[piece.source], piece.frame
 
     def _pieces(self, activity: str | None = None) -> Iterator[Batch]:
         pieces: Iterable[Cells]
@@ -137,7 +174,7 @@ class TableFiles:
         self.lengths, self._n_pieces = lengths, n_pieces
 
 
-def _evened(pieces: Iterable[Batch], n_features: int) -> Iterator[Batch]:
+def _evened(pieces: Iterable[Batch], n_features: int = 0) -> Iterator[Batch]:
     """Batches of about one size, as read or as encoded. Memory bounds them, and the search prunes large ones best."""
     pending, size = [], 0
     for piece in pieces:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,13 +68,13 @@ class Labeller:
 
     def place(self, batch: Batch, placed: Placement | None = None) -> Placement:
         with self.files.locating(batch):
-            placed = self.model.place(batch.cells if placed is None else placed)
+            placed = as_typed(self.model.place(batch.legible), batch) if placed is None else self.model.place(placed)
         self.hits += count_hits(placed.units, len(self.hits))
         self.n_outliers += int(np.count_nonzero(placed.outliers))
         stride = 1 + self.files.n_cells // batch.cells.width // DRIFT_ROWS
         self._scores.append(placed.outlier_scores[::stride].copy())
         own_drift = self.model.outlier_limit_.drift(placed.outlier_scores)
-        self._note(note for note in placed.notes if note != own_drift)
+        self._note(note for note in (*batch.notes, *placed.notes) if note != own_drift)
         return placed
 
     def _batches(self, activity: str) -> Iterable[Batch]:
@@ -97,11 +98,16 @@ class Labeller:
             names = input_columns(self.model, batch.cells, self.files)
             self._schema = Schema(tuple(Column(name, "number", "trained") for name in names), **self.files.spellings)
         with self.files.locating(batch):
-            typed, notes = self._schema.parse(batch.cells)
-        self._note(notes)
+            typed, notes = self._schema.parse(batch.legible)
+        self._note([*batch.notes, *notes])
         added = _answers(self.model, typed.to_numpy())
         names = distinct_names([*batch.cells.columns, *added])[batch.cells.width :]
         return batch.cells.with_columns(pl.DataFrame(dict(zip(names, added.values(), strict=True))))
+
+
+def as_typed(placed: Placement, batch: Batch) -> Placement:
+    """The placement of a batch's legible cells, with those that were typed in their place."""
+    return placed if batch.legible is batch.cells else replace(placed, cells=placed.cells.with_columns(batch.cells))
 
 
 def input_columns(model: Any, cells: pl.DataFrame, files: TableFiles) -> list[str]:

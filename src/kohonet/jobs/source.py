@@ -34,18 +34,16 @@ def encoded_source(files: TableFiles, sample: Batch, on_cluster: bool, model: Ta
     if on_cluster:
         from kohonet.training.dask_source import DaskSource  # Dask is optional
 
-        lengths = {path: length for path, length in zip(files.paths, files.lengths, strict=True) if length}
-        parts = [TableFiles([path.absolute()], files.options, stream=True) for path in lengths]
-        streams = [partial(_encoded, part, schema, encoder) for part in parts]
-        source = DaskSource.of_streams(streams, encoder.n_features, list(lengths.values()))
+        streams = [partial(_encoded, part, schema, encoder) for part in files.apart()]
+        source = DaskSource.of_streams(streams, encoder.n_features, list(filter(None, files.lengths)))
     else:
         source = StreamSource(partial(_encoded, files, schema, encoder), files.n_rows, encoder.n_features)
-    return SampledSource(source, model.encode(sample.cells).matrix)
+    return SampledSource(source, model.encode(sample.legible).matrix)
 
 
 def _encoded(files: TableFiles, schema: Schema, encoder: Encoder) -> Iterator[NDArray]:
     def encode(batch: Batch) -> NDArray:
         with files.locating(batch):
-            return encoder.encode(schema.parse(batch.cells).frame)
+            return encoder.encode(schema.parse(batch.legible).frame)
 
     return ahead(map(encode, files.batches(n_features=encoder.n_features)))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kohonet.analysis.placement import Placement
 from kohonet.errors import ParameterError
 from kohonet.jobs.inputs import Batch, TableFiles
-from kohonet.jobs.labelling import Labeller, input_columns
+from kohonet.jobs.labelling import Labeller, as_typed, input_columns
 from kohonet.jobs.outputs import Outputs
 from kohonet.jobs.source import encoded_source
 from kohonet.models.persistence import save
@@ -21,6 +21,7 @@ from kohonet.models.reporting import build_report
 from kohonet.models.som import SOM
 from kohonet.models.table_map import TableMap
 from kohonet.storage.files import making_folder
+from kohonet.tables.columns import Column
 from kohonet.tables.reading import find_format
 from kohonet.tables.words import match_names
 from kohonet.tables.writing import write_batches, write_table
@@ -78,6 +79,7 @@ def fit(files: TableFiles, settings: dict[str, Any], scheduler: str | None = Non
     if files.streamed and model.algorithm == "online":
         raise ParameterError("Online training needs the rows in memory. Use --no-stream, or batch training.")
     with connect(scheduler), making_folder(Path(model.checkpoint or "").parent):
+        files.conventions.declared = _declared_columns(model)
         batch = files.read(model.random_state)
         named = [*(model.supplementary or ()), *(model.numeric or ()), *(model.categorical or ()), model.target or ""]
         unclaimed = set(files.carried) - set(match_names(named, files.carried).values())
@@ -85,7 +87,7 @@ def fit(files: TableFiles, settings: dict[str, Any], scheduler: str | None = Non
         beyond_sample = len(batch) < files.n_rows or scheduler
         all_rows = partial(encoded_source, files, batch, bool(scheduler)) if beyond_sample else None
         with files.locating(batch):
-            placed = model.fit_place(batch.cells, all_rows)
+            placed = as_typed(model.fit_place(batch.legible, all_rows), batch)
     model.fcs_options_ = {name: files.options[name] for name in FCS_OPTIONS if files.options.get(name)}
     return Study(model, files, batch, placed)
 
@@ -99,9 +101,9 @@ def examine(model: Any, files: TableFiles, n_clusters: str | int | None = None) 
     with files.locating(batch):
         if isinstance(model, SOM):
             names = input_columns(model, batch.cells, files)
-            inputs_first = batch.cells[list(dict.fromkeys([*names, *batch.cells.columns]))]
+            inputs_first = batch.legible[list(dict.fromkeys([*names, *batch.cells.columns]))]
             model, n_clusters = TableMap.from_som(model, inputs_first, n_clusters or "auto"), None
-        placed = model.place(batch.cells)
+        placed = as_typed(model.place(batch.legible), batch)
     if n_clusters is not None:
         placed = model.recluster(placed, n_clusters).place(placed)
     return Study(model, files, batch, placed)
@@ -114,9 +116,15 @@ def predict(model: Any, files: TableFiles) -> tuple[Labeller, Iterator[pl.DataFr
     return labeller, labeller.label_all()
 
 
+def _declared_columns(model: TableMap) -> list[Column]:
+    words = [Column(name, "text") for name in (*(model.ignore or ()), *(model.categorical or ()))]
+    return [*(Column(name, "number", "trained") for name in model.numeric or ()), *words]
+
+
 def _read_as_in_training(model: Any, files: TableFiles) -> None:
     if isinstance(model, TableMap):
         model.schema_ = model.schema_.preferring(**files.spellings)
+        files.conventions.declared = model.schema_.columns
         if find_format(files.paths[0]) == "fcs":
             files.options = model.fcs_options_ | files.options
         files.options = {name: value for name, value in files.options.items() if name != "arcsinh" or value}

@@ -25,9 +25,9 @@ class Marks(NamedTuple):
     decimal: str | None = None  # the mark, if some cell can be read in one way only
     doubtful: str | None = None  # otherwise, a cell that can be read in two
 
-    @property
-    def doubtful_mark(self) -> str:
-        return "," if "," in (self.doubtful or "") else "."
+
+def mark_in(doubtful: str) -> str:
+    return "," if "," in doubtful else "."
 
 
 def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -12,12 +13,49 @@ from kohonet.tables.categories import OTHER, parse_categories
 from kohonet.tables.columns import Column
 from kohonet.tables.frames import as_text, spread
 from kohonet.tables.inference import typed_numbers
-from kohonet.tables.numerals import OTHER_MARK, find_marks, find_unit, parse_numbers, sets_off_thousands, without_unit
+from kohonet.tables.numerals import (
+    OTHER_MARK,
+    find_marks,
+    find_unit,
+    mark_in,
+    parse_numbers,
+    sets_off_thousands,
+    without_unit,
+)
 from kohonet.tables.words import MISSING_AMONG_NUMBERS, counted, fold, quoted
 
 Pairs = list[tuple[Column, pl.Series]]
 
-_GIVE_DECIMAL = "Give the decimal mark: --decimal . or --decimal , (decimal= in Python)."
+REMEDIES = {  # for each kind of column that has rival spellings
+    "number": "Give the decimal mark: --decimal . or --decimal , (decimal= in Python).",
+    "date": "Give --date-order dmy, mdy or ymd (date_order= in Python).",
+}
+
+
+class Clue(NamedTuple):
+    """What some rows tell of a column's decimal mark or date order."""
+
+    shown: str | None = None  # by a cell that can be read in one way only
+    doubtful: str | None = None  # otherwise, a cell that can be read in two
+    usual: str | None = None  # for a cell such as that
+    common: str | None = None  # to the columns of its kind
+
+
+def find_clues(kind: str, pairs: Pairs) -> list[Clue]:
+    if kind == "date":
+        orders = [dates.find_order(cells) for _, cells in pairs]
+        common = _agreed([order for order, _ in orders])
+        # Those who write dots put the day first.
+        return [Clue(order, cell, "dmy" if "." in (cell or "") else None, common) for order, cell in orders]
+    found = [find_marks(cells) for _, cells in pairs]
+    shown = [marks.decimal for marks in found]
+    implied = (
+        OTHER_MARK[mark_in(marks.doubtful)]
+        for (_, cells), marks in zip(pairs, found, strict=True)
+        if marks.doubtful and sets_off_thousands(cells, mark_in(marks.doubtful))
+    )
+    common = _agreed(shown if any(shown) else list(implied))
+    return [Clue(*marks, None, common) for marks in found]
 
 
 def settle_spellings(pairs: Pairs, decimal: str | None, date_order: str | None, *, is_new: bool) -> list[Column]:
@@ -71,27 +109,20 @@ def _is_respelled(shown: list[str | None], recorded: list[str | None]) -> bool:
 
 
 def _settle_decimals(pairs: Pairs, chosen: str | None, is_new: bool) -> Iterator[Column]:
-    found = [find_marks(cells) for _, cells in pairs]
-    shown = [marks.decimal for marks in found]
-    respelled = _is_respelled(shown, [column.decimal for column, _ in pairs])
-    implied = (
-        OTHER_MARK[marks.doubtful_mark]
-        for (_, cells), marks in zip(pairs, found, strict=True)
-        if marks.doubtful and sets_off_thousands(cells, marks.doubtful_mark)
-    )
-    common = _agreed(shown if any(shown) else list(implied))
-    for (column, cells), marks in zip(pairs, found, strict=True):
-        sample, decimal = spread(cells), marks.decimal
-        signs = _signs(sample, marks.doubtful)
-        if marks.doubtful:
-            recorded = column.decimal if marks.doubtful_mark in column.signs and not respelled else None
+    clues = find_clues("number", pairs)
+    respelled = _is_respelled([clue.shown for clue in clues], [column.decimal for column, _ in pairs])
+    for (column, cells), (decimal, doubtful, _, common) in zip(pairs, clues, strict=True):
+        settled = with_signs(column, cells, doubtful)
+        if doubtful:
+            mark = mark_in(doubtful)
+            recorded = column.decimal if mark in column.signs and not respelled else None
             if not (chosen or common) and (is_new or "?" in column.signs):
-                signs += "?"
+                settled = replace(settled, signs=f"{settled.signs}?")
             if not (chosen or recorded or common or is_new):
-                _check_point_fits(column, cells, marks.doubtful)
+                _check_point_fits(column, cells, doubtful)
             decimal = chosen or recorded or common or "."
-            column = replace(column, whole=decimal != marks.doubtful_mark) if is_new else column
-        yield replace(column, decimal=decimal, signs=signs, unit=column.unit or find_unit(sample))
+            settled = replace(settled, whole=decimal != mark) if is_new else settled
+        yield replace(settled, decimal=decimal)
 
 
 def _check_point_fits(column: Column, cells: pl.Series, doubtful: str) -> None:
@@ -100,28 +131,29 @@ def _check_point_fits(column: Column, cells: pl.Series, doubtful: str) -> None:
     if column.decimal or is_unlike:
         raise DataError(
             f"In column {column.name!r}, {doubtful!r} is ambiguous, and is not written as in the training rows. "
-            f"{_GIVE_DECIMAL}"
+            f"{REMEDIES['number']}"
         )
 
 
-def _signs(sample: pl.Series, doubtful: str | None) -> str:
+def with_signs(column: Column, cells: pl.Series, doubtful: str | None = None) -> Column:
+    """A column of numbers, with the signs and the unit that its cells have."""
+    sample = spread(cells)
     seen = set(sample.filter(sample.str.contains("[0-9]")).str.join().item() + (doubtful or ""))
     currencies = sorted(sign for sign in seen if unicodedata.category(sign) == "Sc")
-    return "".join(sign for sign in [*".,%", *currencies] if sign in seen)
+    signs = "".join(sign for sign in [*".,%", *currencies] if sign in seen)
+    return replace(column, signs=signs, unit=column.unit or find_unit(sample))
 
 
 def _settle_date_orders(pairs: Pairs, chosen: str | None) -> Iterator[Column]:
-    found = [dates.find_order(cells) for _, cells in pairs]
-    shown = [order for order, _ in found]
-    respelled = _is_respelled(shown, [column.date_order for column, _ in pairs])
-    for (column, _), (order, doubtful) in zip(pairs, found, strict=True):
+    clues = find_clues("date", pairs)
+    respelled = _is_respelled([clue.shown for clue in clues], [column.date_order for column, _ in pairs])
+    for (column, _), (order, doubtful, usual, common) in zip(pairs, clues, strict=True):
         if doubtful:
-            usual = "dmy" if "." in doubtful else None  # those who write dots put the day first
-            order = chosen or usual or (None if respelled else column.date_order) or _agreed(shown)
+            order = chosen or usual or (None if respelled else column.date_order) or common
         if doubtful and order is None:
             raise DataError(
                 f"In column {column.name!r}, the date {doubtful!r} is ambiguous: no cell shows whether the day, the "
-                "month or the year comes first. Give --date-order dmy, mdy or ymd (date_order= in Python)."
+                f"month or the year comes first. {REMEDIES['date']}"
             )
         yield replace(column, date_order=order)
 
@@ -141,7 +173,7 @@ def _doubts(column: Column, cells: pl.Series, values: pl.Series) -> Iterator[str
     """A note on each way in which the numbers may not mean what they were read as."""
     if "?" in column.signs:
         guess = "1,234 was read as 1234" if "," in column.signs else "1.234 was read with a decimal point"
-        yield f"Column {column.name!r} is ambiguous: no cell shows its decimal mark, so {guess}. {_GIVE_DECIMAL}"
+        yield f"Column {column.name!r} is ambiguous: no cell shows its decimal mark, so {guess}. {REMEDIES['number']}"
     if len(column.currencies) > 1:
         yield f"Column {column.name!r} mixes {' and '.join(column.currencies)}, which were not converted."
     if "%" in column.signs and (values.filter(~cells.str.contains("%")).abs() > 1).any():

@@ -37,6 +37,12 @@ def find_files(pattern: str | os.PathLike[str]) -> list[Path]:
     return sorted(files)
 
 
+def covers(pattern: str | os.PathLike[str], path: Path) -> bool:
+    """Whether a path lies in the folder, or would match the glob. A pattern that names one file covers nothing."""
+    place, path = Path(pattern).expanduser().resolve(), path.resolve()
+    return path.is_relative_to(place) if place.is_dir() else not place.exists() and path.full_match(place)
+
+
 def estimate_cells(paths: Sequence[Path]) -> int:
     """Roughly the rows times the columns of the files, from their sizes and metadata."""
     return sum(map(_estimate_cells, paths))
