@@ -15,7 +15,7 @@ from benchmarks.workloads import LARGE, UNTUNED, WORKLOADS, data_file, load
 from kohonet import SOM
 
 PAGE = "performance.md"
-PEERS = ["torch==2.13.0", "fastersom", "faiss-cpu", "scikit-learn"]
+PEERS = ["fastersom", "faiss-cpu", "scikit-learn"]
 NUDGES = [1, 1.05, 0.95, 1.1, 0.9, 1.2, 0.8]  # of the default final sigma, tried in turn until quality is equal
 CURVE_WORKLOAD, CURVE_EPOCHS = "patches", [3, 5, 10, 20]
 

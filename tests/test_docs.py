@@ -1,6 +1,7 @@
 """The code in the manual and in the docstrings runs."""
 
 import doctest
+import inspect
 import re
 import warnings
 from importlib import import_module
@@ -19,13 +20,16 @@ MODULES = [path for path in sorted(ROOT.glob("src/kohonet/**/*.py")) if ">>>" in
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_on_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+def test_the_code_on_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     namespace = {"__name__": "__main__"}
     with warnings.catch_warnings():
         warnings.simplefilter("error", DeprecationWarning)
-        for block in BLOCK.findall(page.read_text("utf-8")):
+        # Without onnxruntime, the page's other blocks still run before the test is skipped.
+        for block in sorted(BLOCK.findall(page.read_text("utf-8")), key=lambda block: "onnxruntime" in block):
+            if "onnxruntime" in block:
+                request.getfixturevalue("onnxruntime")
             exec(compile(block, page.name, "exec"), namespace)
 
 
@@ -38,3 +42,12 @@ def test_docstring_examples_give_what_they_show(path):
 def test_the_reference_lists_every_public_name():
     listed = re.findall(r"^::: .*\.(\w+)$", (ROOT / "docs" / "reference.md").read_text("utf-8"), re.MULTILINE)
     assert set(kohonet.__all__) <= set(listed)
+
+
+def test_every_public_signature_can_be_inspected():
+    exports = [getattr(kohonet, name) for name in kohonet.__all__]
+    owners = [kohonet.plot, *filter(inspect.isclass, exports)]
+    members = [
+        each for owner in owners for name, each in inspect.getmembers(owner, inspect.isfunction) if name[0] != "_"
+    ]
+    assert len([inspect.signature(each) for each in exports + members]) > 100

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from kohonet.eager import exempt_from_lazy_imports
+
 if TYPE_CHECKING:
     from kohonet import plot as plot
     from kohonet.lattice import Lattice as Lattice
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from kohonet.models.som import SOM as SOM
     from kohonet.models.table_map import TableMap as TableMap
     from kohonet.tables.reading import read_table as read_table
+
+exempt_from_lazy_imports()
 
 # Names load on first use, so that `kohonet --help` waits for neither Numba nor scikit-learn.
 _HOMES = {

@@ -1,5 +1,9 @@
 """The errors and warnings that kohonet raises on purpose. Each message names the cause and the remedy."""
 
+import os
+import warnings
+from pathlib import Path
+
 
 class KohonetError(Exception):
     """A mistake that the user can mend. The command line prints it without a traceback."""
@@ -23,3 +27,8 @@ class MissingExtraError(KohonetError, ImportError):
 
 class KohonetWarning(UserWarning):
     """Something about a result that its user should know."""
+
+
+def warn(message: str) -> None:
+    """Give a KohonetWarning from the line of the user's program that called kohonet."""
+    warnings.warn(message, KohonetWarning, skip_file_prefixes=(f"{Path(__file__).parent}{os.sep}",))

@@ -5,7 +5,6 @@ lattice, unit 0 is at the top left and units run along the rows, as in a printed
 """
 
 import math
-import warnings
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kohonet.analysis.quality import count_hits
 from kohonet.checks import check_choice, require
-from kohonet.errors import DataError, KohonetWarning, ParameterError
+from kohonet.errors import DataError, ParameterError, warn
 from kohonet.models.viewing import Columns, Component, TableView, View, choose
 from kohonet.tables.categories import OTHER
 from kohonet.tables.frames import to_polars
@@ -95,7 +94,7 @@ def planes(model: Any, X: Any = None, *, columns: Columns | None = None, figure:
         raise ParameterError("columns is empty. Name some, or leave it out for all.")
     if columns is None and len(components) > MOST_PLANES:
         message = f"Drew the first {MOST_PLANES} of {len(components)} planes. Choose others with columns=[...]."
-        warnings.warn(message, KohonetWarning, stacklevel=2)
+        warn(message)
         components = components[:MOST_PLANES]
     per_line = math.ceil(math.sqrt(len(components)))
     n_lines = math.ceil(len(components) / per_line)

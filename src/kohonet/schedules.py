@@ -132,7 +132,7 @@ def evaluate_schedule(name: str, schedule: Schedule, step: Steps, n_steps: int, 
     """A schedule's checked values at the given steps. A function that takes no arrays is called step by step."""
     try:
         values = np.asarray(schedule(step, n_steps), dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.array([schedule(each, n_steps) for each in step.tolist()], dtype=np.float64)
     if values.shape not in {(), step.shape}:
         raise ParameterError(f"{name}(step, n_steps) must return one value for each step; got shape {values.shape}.")

@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from kohonet import SOM, TableMap, load, read_table, save
 from kohonet.errors import DataError, KohonetWarning, ModelFileError, ParameterError
+from kohonet.storage import model_file
 from kohonet.training.sources import StreamSource
 
 KINDS = [0] * 300 + [1] * 200 + [2] * 100
@@ -184,11 +185,15 @@ def test_a_model_file_tells_nothing_of_a_few_rows(people, tmp_path):
         {"_shareable_profiles": {"size": ["a"] * 3, "share": [1] * 3, "description": [2] * 3}},
     ],
 )
-def test_parts_that_disagree_are_refused(model, damage, tmp_path):
+def test_parts_that_disagree_are_refused(model, damage, tmp_path, monkeypatch):
     damaged = copy.copy(model)
     vars(damaged).update(damage)
+    with pytest.raises(ModelFileError, match="would not load again"):
+        save(damaged, tmp_path / "model.kohonet")
+    monkeypatch.setattr(model_file, "_rebuild", lambda *_: None)  # as another program would write it
     save(damaged, tmp_path / "model.kohonet")
-    with pytest.raises(ModelFileError):
+    monkeypatch.undo()
+    with pytest.raises(ModelFileError, match="damaged"):
         load(tmp_path / "model.kohonet")
 
 

@@ -167,8 +167,7 @@ def test_a_model_of_plain_numbers_finds_its_columns(cli, shop):
     assert "takes 2 columns" in cli("predict map.cod wider.csv", fails=True).err
 
 
-def test_export_goes_by_the_file_s_name(cli, shop, fitted):
-    onnxruntime = pytest.importorskip("onnxruntime")
+def test_export_goes_by_the_file_s_name(cli, shop, fitted, onnxruntime):
     cli("fit shop.csv -o out --ignore plan --ignore left --scale none --shape 3x4")
     cli("export out")
     cli("export out -o map.cod")

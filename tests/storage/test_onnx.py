@@ -8,7 +8,7 @@ from kohonet import GLVQ, LVQ, SOM, SOMClassifier, TableMap, VectorQuantizer, to
 from kohonet.errors import ModelFileError
 
 onnx = pytest.importorskip("onnx")
-onnxruntime = pytest.importorskip("onnxruntime")
+onnxruntime = pytest.importorskip("onnxruntime", reason="onnxruntime is not installed: it has no build for Python 3.15")
 
 
 def run(graph, X):

@@ -71,7 +71,7 @@ class Cut(NamedTuple):
     @property
     def informative(self) -> bool:
         """A cluster with most of the rows says little, unless it stands well apart."""
-        return self.silhouette >= WELL_APART or self.sizes.max() <= MOST_ROWS * self.sizes.sum()
+        return self.silhouette >= WELL_APART or bool(self.sizes.max() <= MOST_ROWS * self.sizes.sum())
 
     @property
     def merit(self) -> float:
@@ -149,10 +149,10 @@ class Cuts:
     def only_chip(self, n_parts: int) -> bool:
         """Whether this and every other cut just takes off a few rows, as when noise fills hundreds of columns."""
         cut = self.into(n_parts)
-        return (cut is None or cut.sizes.min() < self.min_rows) and not self._tried
+        return (cut is None or bool(cut.sizes.min() < self.min_rows)) and not self._tried
 
     def _is_thin(self, cut: Cut | None) -> bool:
-        return cut is not None and cut.leak < THIN and cut.sizes.min() >= self.min_rows
+        return cut is not None and cut.leak < THIN and bool(cut.sizes.min() >= self.min_rows)
 
     def _segments(self, cuts: list[Cut]) -> Cut | None:
         """The coarsest that is about as good as any. Two halves say too little, unless something speaks for them."""
@@ -195,7 +195,7 @@ class Cuts:
         leak, sure_leak = (borders / thinner).max(), ((borders + doubt) / thinner).max()
         remote = silhouettes >= (REMOTE_IF_SHARP if graph.unexplained < SHARP else REMOTE)
         solid = bool(np.all(remote | (thicknesses >= THICK)))
-        return Cut(labels, sizes, silhouettes @ sizes / sizes.sum(), leak, sure_leak, jump, solid)
+        return Cut(labels, sizes, float(silhouettes @ sizes / sizes.sum()), leak, sure_leak, jump, solid)
 
 
 def _nearly_best(cuts: list[Cut], measure: str, slack: float) -> list[Cut]:

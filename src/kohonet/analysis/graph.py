@@ -123,7 +123,7 @@ class Graph:
         """Whether the rows lie along lines or sheets, where nodes are narrow for their spacing."""
         spacings, counts = np.partition(self.squared_gaps, 1, axis=1)[:, 1], np.bincount(self.sample_nodes)
         widths = self.spreads * counts / np.maximum(counts - 1, 1) / np.maximum(spacings, 1e-200)
-        return counts.max() > 1 and bool(np.median(widths[counts > 1]) < FLAT)
+        return bool(counts.max() > 1 and np.median(widths[counts > 1]) < FLAT)
 
     @cached_property
     def near_links(self) -> NDArray[np.float64]:

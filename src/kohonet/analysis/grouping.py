@@ -78,7 +78,7 @@ def stratified_rows(labels: NDArray[np.integer], total: int, at_least: int) -> N
     """About `total` row numbers, evenly spread within each label, and `at_least` of even the rarest; none of -1."""
     sizes = np.bincount(labels + 1)
     skipped, sizes = sizes[0], sizes[1:]
-    quotas = np.minimum(np.maximum(np.ceil(sizes * total / max(sizes.sum(), 1)).astype(np.intp), at_least), sizes)
+    quotas = np.minimum(np.maximum(np.ceil(sizes * total / (sizes.sum() or 1)).astype(np.intp), at_least), sizes)
     owners = np.repeat(np.arange(len(sizes)), quotas)
     ranks = np.arange(len(owners)) - (quotas.cumsum() - quotas)[owners]
     places = skipped + (sizes.cumsum() - sizes)[owners] + ranks * sizes[owners] // quotas[owners]

@@ -53,7 +53,7 @@ class OutlierLimit:
         share = check_number("outlier_share", share, high=0.5, above=True)
         units = som.predict(X) if units is None else units
         hits = count_hits(units, len(som.prototypes_))
-        enough = int(min(max(hits.sum() // np.count_nonzero(hits) // 2, 2), COMPANY))
+        enough = min(max(int(hits.sum() // np.count_nonzero(hits)) // 2, 2), COMPANY)
         if np.count_nonzero(hits > enough) < np.count_nonzero(hits) / 8:
             enough = 1
         chosen = even_rows(units, max(MAX_ROWS, round(10 / share)))

@@ -53,7 +53,7 @@ class Profiles:
     def descriptions(self) -> list[str]:
         return [", ".join(phrases) for phrases in self.phrases]
 
-    def censored(self, min_rows: int) -> "Profiles":
+    def censored(self, min_rows: int) -> Profiles:
         """The same, without anything that rests on fewer values than this."""
         return describe_clusters(self.sizes, [column.censored(min_rows) for column in self.columns], min_rows)
 
@@ -62,7 +62,7 @@ class Profiles:
         columns = [
             ("cluster", list(range(len(self.sizes)))),
             ("size", self.sizes.tolist()),
-            ("share", (self.sizes / max(self.sizes.sum(), 1)).tolist()),
+            ("share", (self.sizes / (self.sizes.sum() or 1)).tolist()),
             ("description", self.descriptions),
             ("distinctive", [", ".join(names) for names in self.distinctive]),
         ]

@@ -224,7 +224,7 @@ def _stem(data: list[str]) -> str:
 
 def _prepare(
     data: list[str], reading: Reading, paths: list[Path], force: bool, *other_inputs: Path
-) -> tuple["TableFiles", "Outputs"]:
+) -> tuple[TableFiles, Outputs]:
     """The files to read and to write, both checked before the slow imports."""
     from kohonet.jobs.inputs import TableFiles
     from kohonet.jobs.outputs import Outputs
@@ -265,7 +265,7 @@ def _announcing() -> AbstractContextManager[None]:
     return announcing(lambda: tell(note))
 
 
-def _for_screen(frames: Iterable["pl.DataFrame"]) -> Iterable["pl.DataFrame"]:
+def _for_screen(frames: Iterable[pl.DataFrame]) -> Iterable[pl.DataFrame]:
     import polars as pl
 
     text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)

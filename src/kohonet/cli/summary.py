@@ -24,7 +24,7 @@ MAX_NAMES = 12
 _PURPOSES = ("the model, for kohonet predict", "each row with its cluster", "what sets each cluster apart")
 
 
-def tell_notes(labeller: "Labeller", study: "Study | None" = None, drift: bool = False) -> None:
+def tell_notes(labeller: Labeller, study: Study | None = None, drift: bool = False) -> None:
     notes = [*dict.fromkeys(labeller.files.conventions.notes), *labeller.notes]
     for note in [*labeller.files.notes, *notes[:MAX_NOTES]]:
         tell(note)
@@ -36,9 +36,7 @@ def tell_notes(labeller: "Labeller", study: "Study | None" = None, drift: bool =
         tell(labeller.drift)
 
 
-def show_study(
-    title: str, study: "Study", labeller: "Labeller", paths: Sequence[Path], with_columns: bool = False
-) -> None:
+def show_study(title: str, study: Study, labeller: Labeller, paths: Sequence[Path], with_columns: bool = False) -> None:
     model, files = study.model, study.files
     where = f" in {counted(len(files.paths), 'file')}" if len(files.paths) > 1 else ""
     show(f"{title}: {counted(files.n_rows, 'row')} and {counted(study.batch.cells.width, 'column')}{where}")
@@ -54,7 +52,7 @@ def show_study(
         show(f"{path!s:{max(len(str(each)) for each in paths)}}  {purpose}", "  ")
 
 
-def show_labelled(labeller: "Labeller", path: Path) -> None:
+def show_labelled(labeller: Labeller, path: Path) -> None:
     outliers = f" {_outliers(labeller)}." if len(labeller.hits) else ""
     show(f"Wrote {counted(labeller.files.n_rows, 'row')} to {path}.{outliers}")
 
@@ -75,12 +73,12 @@ def show_model(path: Path, model: Any) -> None:
         show_table((name, _setting(value)) for name, value in settings.items())
 
 
-def _outliers(labeller: "Labeller") -> str:
+def _outliers(labeller: Labeller) -> str:
     count, share = labeller.n_outliers, format_share(labeller.n_outliers / labeller.files.n_rows)
     return f"Outliers: {counted(count, 'row')} ({share})" if count else "No row is an outlier"
 
 
-def _show_columns(model: "TableMap", typed: "pl.DataFrame | None" = None) -> None:
+def _show_columns(model: TableMap, typed: pl.DataFrame | None = None) -> None:
     show_heading("Columns")
     readings = {column.name: column.describe() for column in model.schema_.columns}
     if len(readings) > MAX_LISTED_COLUMNS:
@@ -96,7 +94,7 @@ def _show_columns(model: "TableMap", typed: "pl.DataFrame | None" = None) -> Non
     show_table(readings.items())
 
 
-def _show_map(model: "TableMap", *more: str) -> None:
+def _show_map(model: TableMap, *more: str) -> None:
     show_heading(f"Map: {_lattice(model.som_.lattice_)}")
     for sentence in (model.quality_.describe(), *model.quality_.advice(), *more):
         show(sentence, "  ")
@@ -130,7 +128,7 @@ def _facts(model: Any) -> list[tuple[str, str]]:
     return facts
 
 
-def _lattice(lattice: "Lattice") -> str:
+def _lattice(lattice: Lattice) -> str:
     wraps = ", periodic" if any(lattice.periodic) else ""
     if lattice.ndim == 1:
         return f"a chain of {counted(lattice.n_units, 'unit')}{wraps}"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -25,8 +25,6 @@ MAX_CELLS_IN_MEMORY = 60_000_000  # fixed, so that a table takes the same route 
 BATCH_BYTES = 24_000_000
 SAMPLE_CELLS = 8_000_000
 SAMPLE_ROWS = 20_000, 400_000  # at least, and at most
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Batch:
     def __len__(self) -> int:
         return self.cells.height
 
-    def take(self, numbers: NDArray[np.intp] | slice) -> "Batch":
+    def take(self, numbers: NDArray[np.intp] | slice) -> Batch:
         return Batch(self.cells[numbers], self.files[numbers], self.rows[numbers])
 
     @classmethod
@@ -127,7 +125,7 @@ class TableFiles:
         """One pass over rows that will be encoded `n_features` wide. With an `activity`, it shows its progress."""
         return ahead(map(self._read_by_file, _evened(self._pieces(activity), n_features)))
 
-    def apart(self) -> Iterator["TableFiles"]:
+    def apart(self) -> Iterator[TableFiles]:
         """Each file that has rows, as a streamed table that another machine can read with no look at the rest."""
         self.conventions.survey(self._all_cells())
         for number in np.flatnonzero(self.lengths).tolist():
@@ -190,7 +188,7 @@ def _evened(pieces: Iterable[Batch], n_features: int = 0) -> Iterator[Batch]:
         yield Batch.joined(pending)
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
+def ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The items, each made on another thread while the one before is used. Stages of a pass then keep cores busy."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

@@ -1,6 +1,5 @@
 """Estimators from and to the codebook files of SOM_PAK and LVQ_PAK."""
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import kohonet
-from kohonet.errors import KohonetWarning, ModelFileError
+from kohonet.errors import ModelFileError, warn
 from kohonet.lattice import Lattice
 from kohonet.models.export import check_exportable
 from kohonet.storage.cod_file import NEIGHBORHOODS, Cod, read_cod_file, write_cod_file
@@ -86,7 +85,7 @@ def _without_gaps(prototypes: NDArray[np.float64], path: PathLike) -> NDArray[np
     if gaps.any(axis=1).all() or gaps.all(axis=1).any():
         raise ModelFileError(f"Cannot read {path}. It needs a number in every vector, and a vector without an x.")
     message = f"{path}: filled {counted(int(gaps.sum()), 'missing value')} from the nearest complete prototypes."
-    warnings.warn(message, KohonetWarning, stacklevel=3)
+    warn(message)
     return kohonet.SOM.from_prototypes(prototypes[~gaps.any(axis=1)]).impute(prototypes, n_neighbors=1)
 
 

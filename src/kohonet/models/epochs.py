@@ -1,12 +1,10 @@
 """How long a model that learns row by row goes on, as its settings `epochs` and `steps_per_epoch` say."""
 
-import inspect
 import math
-import warnings
 from typing import Any
 
 from kohonet.checks import check_count, is_auto
-from kohonet.errors import KohonetWarning
+from kohonet.errors import warn
 from kohonet.schedules import Linear, Schedule, listed_epochs
 
 STREAM_EPOCH = 10_000  # steps, where there are no passes to count
@@ -37,12 +35,4 @@ def warn_if_spent(rate: Schedule, steps_taken: int, n_steps: int) -> None:
             f"learning_rate reached 0 after {n_steps:,} steps, so later rows change nothing. "
             "End it above 0, or use 'auto', which needs no known end."
         )
-        warnings.warn(message, KohonetWarning, stacklevel=_depth_of_user())
-
-
-def _depth_of_user() -> int:
-    """The stack level of the first caller outside kohonet."""
-    frame, level = inspect.currentframe(), 0
-    while frame and frame.f_globals.get("__name__", "").startswith("kohonet."):
-        frame, level = frame.f_back, level + 1
-    return level
+        warn(message)

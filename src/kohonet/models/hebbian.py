@@ -1,7 +1,6 @@
 """A layer of neurons that learn by Hebb's rule, or by Oja's or Sanger's."""
 
 import math
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from kohonet.checks import check_choice, check_count, check_number, is_auto
-from kohonet.errors import DataError, KohonetWarning, ParameterError
+from kohonet.errors import DataError, ParameterError, warn
 from kohonet.kernels.hebbian import ACTIVATIONS, HEBB, LINEAR, RELU, RULES, TANH, Rule, activate_all, take_steps
 from kohonet.models.epochs import STREAM_EPOCH, count_steps, warn_if_spent
 from kohonet.models.estimator import RowEstimator, all_or_nothing
@@ -212,7 +211,7 @@ class Hebbian(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RowEstimator):
         has_decayed = np.abs(self.components_).max() <= self._first_size / RUNAWAY
         if has_decayed and not len(teacher) and rule.activation in SILENT_AT_0:
             message = "The weights are all but 0, so the neurons are silent. Lower forgetting, or start away from 0."
-            warnings.warn(message, KohonetWarning, stacklevel=3)
+            warn(message)
 
     def _refuse_divergence(self, weights: NDArray, rule: Rule, feeds_on_itself: bool) -> None:
         unbounded = feeds_on_itself and rule.activation in (LINEAR, RELU)

@@ -36,7 +36,7 @@ UNREPEATED = ("n_jobs", "checkpoint", "verbose")  # settings that change no resu
 
 
 def build_report(
-    model: "TableMap",
+    model: TableMap,
     frame: Any,
     *,
     include_rows: bool = False,
@@ -94,7 +94,7 @@ def build_report(
     return render(findings)
 
 
-def _cuts(model: "TableMap", placed: Placement) -> dict[int, NDArray[np.integer]]:
+def _cuts(model: TableMap, placed: Placement) -> dict[int, NDArray[np.integer]]:
     """Each unit's cluster for each count on offer: what `recluster` would give, and the model's own."""
     ways, own = model.map_clusters(placed), model.n_clusters_
     counts = {*range(2, MOST_CLUSTERS + 1), *range(own - 2, own + 3)}
@@ -102,7 +102,7 @@ def _cuts(model: "TableMap", placed: Placement) -> dict[int, NDArray[np.integer]
     return dict(sorted((others | {own: model.unit_clusters_}).items()))
 
 
-def _totals(model: "TableMap", values: pl.Series, units: NDArray[np.integer]) -> ColumnTotals:
+def _totals(model: TableMap, values: pl.Series, units: NDArray[np.integer]) -> ColumnTotals:
     column = model.schema_[values.name]
     counts, sums = group_totals(values, units, len(model.unit_clusters_))
     deviation = 0.0 if column.categories else _deviation(values)
@@ -121,7 +121,7 @@ def _has_a_few(counts: NDArray[np.integer], clusters: NDArray[np.integer]) -> bo
     return bool(((sizes > 0) & (sizes < MIN_ROWS)).any())
 
 
-def _verdict(model: "TableMap", placed: Placement) -> Verdict:
+def _verdict(model: TableMap, placed: Placement) -> Verdict:
     quality = model.quality_
     figures = [
         (quality.variance_explained, "of the variance explained", "What is kept when each row is replaced by its unit"),
@@ -139,7 +139,7 @@ def _verdict(model: "TableMap", placed: Placement) -> Verdict:
     )
 
 
-def _readings(model: "TableMap", typed: pl.DataFrame) -> list[tuple[str, str, int | None]]:
+def _readings(model: TableMap, typed: pl.DataFrame) -> list[tuple[str, str, int | None]]:
     encoder = model.encoder_
     skewed = {column.name for column, cofactor in zip(encoder.columns, encoder.cofactors, strict=True) if cofactor}
     gaps = {values.name: values.null_count() for values in typed}
@@ -150,7 +150,7 @@ def _readings(model: "TableMap", typed: pl.DataFrame) -> list[tuple[str, str, in
     return [(column.name, reading(column), gaps.get(column.name)) for column in model.schema_.columns]
 
 
-def _python_call(model: "TableMap") -> str:
+def _python_call(model: TableMap) -> str:
     settings = [
         f"{name}={_literal(value)}"
         for name, parameter in inspect.signature(type(model)).parameters.items()
@@ -168,7 +168,7 @@ def _literal(value: Any) -> str:
     return repr(value) if plain else "..."
 
 
-def _rows(model: "TableMap", placed: Placement) -> Rows:
+def _rows(model: TableMap, placed: Placement) -> Rows:
     """All the rows or, past the cap, the worst outliers and an even sample of the rest."""
     most = max(1, min(MAX_ROWS, MAX_CELLS // placed.cells.width))
     outliers = np.flatnonzero(placed.outliers)

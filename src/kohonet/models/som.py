@@ -1,6 +1,5 @@
 """The self-organizing map."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from kohonet.analysis import quality
 from kohonet.checks import check_choice, is_auto
-from kohonet.errors import KohonetWarning, ParameterError
+from kohonet.errors import ParameterError, warn
 from kohonet.kernels.distances import METRICS
 from kohonet.lattice import Lattice
 from kohonet.models.epochs import given_epochs
@@ -225,7 +224,7 @@ class SOM(OnlineModel):
         in_one_unit = isinstance(self.labels_, np.ndarray) and (self.labels_ == self.labels_[0]).all()
         if on_one_point or in_one_unit:
             message = "The map collapsed: one unit wins every row. Try the default init and sigma."
-            warnings.warn(message, KohonetWarning, stacklevel=4)
+            warn(message)
 
     @property
     def _n_features_out(self) -> int:

@@ -1,6 +1,5 @@
 """What a fitted TableMap does with a table. How it is fitted is in `table_map`."""
 
-import warnings
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
@@ -20,7 +19,7 @@ from kohonet.analysis.placement import EncodedTable, Placement
 from kohonet.analysis.profiles import Profiles, profile_typed
 from kohonet.analysis.target import Target
 from kohonet.analysis.verdict import ClusterStructure, MapQuality
-from kohonet.errors import DataError, KohonetWarning
+from kohonet.errors import DataError, warn
 from kohonet.foreign import is_dask
 from kohonet.lattice import Lattice
 from kohonet.models.som import SOM
@@ -242,7 +241,7 @@ def map_columns(lattice: Lattice, units: NDArray[np.integer]) -> dict[str, NDArr
 
 def warn_of(notes: tuple[str, ...]) -> None:
     for note in notes:
-        warnings.warn(note, KohonetWarning, stacklevel=4)
+        warn(note)
 
 
 def is_bare(X: Any) -> bool:

@@ -53,7 +53,7 @@ class View:
         self.metric = getattr(self.network, "metric", "euclidean")
 
     @staticmethod
-    def of(model: Any) -> "View":
+    def of(model: Any) -> View:
         return TableView(model) if isinstance(model, TableMap) else View(model)
 
     @property

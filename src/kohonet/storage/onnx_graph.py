@@ -117,7 +117,7 @@ def needs_float64(prototypes: NDArray[np.float64]) -> bool:
     return bool(spacing < 1e-30 or np.abs(prototypes).max() > min(MAX_SPREAD * spacing, 1e30))
 
 
-def winner_graph(classifier: Classifier, dtype: str) -> "ModelProto":
+def winner_graph(classifier: Classifier, dtype: str) -> ModelProto:
     """The graph, for rows of the given type."""
     onnx = require("onnx", "onnx")
     magnifier = np.ldexp(1.0, -np.frexp(np.abs(classifier.prototypes).max())[1])  # exact, and keeps squares in range

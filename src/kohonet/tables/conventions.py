@@ -102,7 +102,7 @@ class Conventions:
                     marks[name][file] += with_signs(self._columns[name], piece[name], clue.doubtful).signs
         self._settled = {name: self._settle(column, clues[name], marks[name]) for name, column in self._columns.items()}
 
-    def of_file(self, file: int) -> "Conventions":
+    def of_file(self, file: int) -> Conventions:
         """What a survey has settled for one file, as for a table of that file alone."""
         settled = {name: {0: spellings.get(file)} for name, spellings in (self._settled or {}).items()}
         return deepcopy(replace(self, names=[self.names[file]], _settled=settled))

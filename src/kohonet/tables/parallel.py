@@ -4,14 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from threading import Thread
-from typing import TypeVar
 
 import polars as pl
 
 from kohonet.errors import KohonetError
-
-Part = TypeVar("Part")
-Result = TypeVar("Result")
 
 _FEW_ROWS = 20_000
 _PATIENCE_SECONDS = 10
@@ -31,11 +27,11 @@ def check_process() -> None:
     if _owning_process() != os.getpid():
         raise KohonetError(
             "This process was forked after polars had been used, which cannot run in it. "
-            'Start workers with multiprocessing.get_context("spawn"), or use threads.'
+            "Start workers by Python's default method (forkserver or spawn), or use threads."
         )
 
 
-def map_parts(function: Callable[[Part], Result], parts: Sequence[Part], n_rows: int) -> list[Result]:
+def map_parts[Part, Result](function: Callable[[Part], Result], parts: Sequence[Part], n_rows: int) -> list[Result]:
     """The function's result for each part of a table, in order, on as many threads as polars uses."""
     if n_rows < _FEW_ROWS:
         return [function(part) for part in parts]

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from kohonet.errors import DataError, KohonetWarning, ParameterError
+from kohonet.errors import DataError, ParameterError, warn
 from kohonet.tables.cells import Cells, ReadOptions
 from kohonet.tables.converting import convert_text
 from kohonet.tables.formats.arrays import read_npy, read_parquet
@@ -85,7 +84,7 @@ def read_table(
     cells = read_cells(path, **overrides)
     frame, notes = convert_text(cells.frame, categorical, numeric, decimal, date_order)
     for note in cells.warnings + notes:
-        warnings.warn(f"{cells.source.name}: {note}", KohonetWarning, stacklevel=2)
+        warn(f"{cells.source.name}: {note}")
     return frame
 
 

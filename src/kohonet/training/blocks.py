@@ -1,15 +1,12 @@
 """NumPy work on rows, a block at a time: in bounded memory, and with the same result on any number of threads."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kohonet.training.rows import Rows
 from kohonet.training.threads import run_parts
-
-Result = TypeVar("Result")
 
 MAX_PARTS = 16
 
@@ -27,7 +24,7 @@ def map_blocks(function: Callable[[NDArray], NDArray], rows: Rows) -> NDArray:
     return result
 
 
-def share_blocks(
+def share_blocks[Result](
     work: Callable[[list[slice]], Result], n_rows: int, size: int, n_jobs: int | None, most_parts: int = MAX_PARTS
 ) -> list[Result]:
     """Deal blocks of `size` rows into parts of two blocks or more, and give the result of `work` on each part."""

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from kohonet.checks import require
+from kohonet.eager import imports_are_lazy
 from kohonet.errors import KohonetError, ParameterError
 
 LOOPBACK = "127.0.0.1"
@@ -44,6 +45,8 @@ def local_cluster(n_workers: int | None = None, threads_per_worker: int | None =
     return require("distributed", "dask").LocalCluster(
         n_workers=n_workers,
         threads_per_worker=threads_per_worker,
+        processes=not imports_are_lazy(),  # a new process would import Dask lazily, which fails
+        protocol="tcp://",
         host=LOOPBACK,
         dashboard_address=None,
         # Even with no dashboard the scheduler serves HTTP, and would take the dashboard's usual port for it.

@@ -51,7 +51,7 @@ class Progress:
     head_start: int = 0  # steps by which a stream's default schedules are ahead, for prototypes that came trained
 
     @classmethod
-    def begin(cls, plan: Plan, n_steps: int, seed: int) -> "Progress":
+    def begin(cls, plan: Plan, n_steps: int, seed: int) -> Progress:
         n_units = plan.lattice.n_units
         place = int(np.random.default_rng([seed, 4]).integers(1 << 62))
         return cls(0, n_steps, place, np.zeros(n_units, np.int64), np.full(n_units, plan.handicap.first_credit))

@@ -3,14 +3,11 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-Step = TypeVar("Step")
 
 PATIENCE = 2.0  # seconds before a fit counts as long
 
 
-def with_progress(
+def with_progress[Step](
     steps: Iterable[Step], total: int | None, verbose: bool | int | None, label: str = "Training"
 ) -> Iterator[Step]:
     """Pass the steps through. With `verbose=None`, a bar appears on a terminal once they have taken a while."""

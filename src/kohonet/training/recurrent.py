@@ -41,7 +41,7 @@ class RecurrentState:
     target_range: Array
 
     @classmethod
-    def blank(cls, wiring: Wiring, n_features: int, self_tuning: bool) -> "RecurrentState":
+    def blank(cls, wiring: Wiring, n_features: int, self_tuning: bool) -> RecurrentState:
         architecture, n_units, n_outputs, context_decay = wiring
         n_context = n_outputs if architecture == JORDAN else n_units
         n_weights = n_units * (n_context + n_features + 1) + (0 if architecture == FULL else n_outputs * (n_units + 1))

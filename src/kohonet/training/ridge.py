@@ -24,12 +24,12 @@ class Moments:
     cross: Array
 
     @classmethod
-    def of(cls, features: Array, targets: Array) -> "Moments":
+    def of(cls, features: Array, targets: Array) -> Moments:
         feature_mean, target_mean = features.mean(axis=0), targets.mean(axis=0)
         centred = features - feature_mean
         return cls(len(features), feature_mean, target_mean, centred.T @ centred, centred.T @ (targets - target_mean))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         share = other.count / (self.count + other.count)
         feature_step, target_step = other.feature_mean - self.feature_mean, other.target_mean - self.target_mean
         return Moments(

@@ -35,7 +35,7 @@ class Rows:
             self._data = self._convert(self._data)
 
     @classmethod
-    def of(cls, data: Any) -> "Rows":
+    def of(cls, data: Any) -> Rows:
         return data if isinstance(data, cls) else cls(data)
 
     def __len__(self) -> int:
@@ -54,7 +54,7 @@ class Rows:
         """How many rows can be located at once in bounded memory."""
         return len(self) if self.in_place else max(BLOCK_BYTES // self.row_bytes, 1)
 
-    def pick(self, numbers: NDArray[np.intp]) -> "Rows":
+    def pick(self, numbers: NDArray[np.intp]) -> Rows:
         """Some of the rows, without a copy of them."""
         picked = copy(self)
         picked._picks, picked.shape = self.origins(numbers), (len(numbers), self.shape[1])

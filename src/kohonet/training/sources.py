@@ -59,7 +59,7 @@ class Source(ABC):
         """Each row's winner, or None where the rows are too many to keep anything for each."""
         return self.nearest(prototypes, metric, distances=False).units[:, 0]
 
-    def subset(self, numbers: NDArray[np.intp], weights: NDArray[np.float64] | None) -> "Source":
+    def subset(self, numbers: NDArray[np.intp], weights: NDArray[np.float64] | None) -> Source:
         """Some of the rows, with new weights, as a source of their own."""
         return source_of(self.take(numbers), weights, self.n_jobs, device=self.device)
 

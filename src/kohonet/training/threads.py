@@ -8,15 +8,12 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import count
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from kohonet.errors import ParameterError
-
-Part = TypeVar("Part")
-Result = TypeVar("Result")
 
 MAX_THREADS = 256
 
@@ -30,7 +27,7 @@ def count_threads(n_jobs: int | None) -> int:
     return int(n_jobs) if n_jobs > 0 else max(_available_cores() + 1 + int(n_jobs), 1)
 
 
-def run_parts(
+def run_parts[Part, Result](
     function: Callable[[Part], Result],
     parts: Sequence[Part],
     n_jobs: int | None = None,

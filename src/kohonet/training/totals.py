@@ -16,7 +16,7 @@ class Totals:
     gaps: NDArray[np.float64] | None  # (units, columns): the part of `hits` that lacks each column, if any does
     distance: float  # from each row to its winner
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: Totals) -> Totals:
         gaps = [each for each in (self.gaps, other.gaps) if each is not None]
         return Totals(
             self.origin,

@@ -30,7 +30,7 @@ class Layout:
     size: tuple[float, float]
 
     @classmethod
-    def of(cls, lattice: Lattice) -> "Layout":
+    def of(cls, lattice: Lattice) -> Layout:
         corners = HEXAGON if lattice.hexagonal else SQUARE
         centers = np.zeros((lattice.n_units, 2))
         centers[:, : lattice.ndim] = lattice.positions[:, ::-1][:, :2]

@@ -52,7 +52,7 @@ def find_pools(
     return row_pools, pools
 
 
-def pooled_means(sums: NDArray[np.number], counts: NDArray[np.number], pools: NDArray[np.intp]) -> NDArray[np.float64]:
+def pooled_means(sums: NDArray, counts: NDArray, pools: NDArray[np.intp]) -> NDArray[np.float64]:
     """For each unit, the mean over its whole pool."""
     return np.bincount(pools, sums)[pools] / np.bincount(pools, counts)[pools]
 

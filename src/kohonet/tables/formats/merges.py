@@ -21,7 +21,7 @@ def merged_rows(path: Path, position: int) -> dict[int, Spans]:
     with zipfile.ZipFile(path) as archive:
         try:
             after_last_row = deque(elements(archive, _sheet_member(archive, position), "row>"), maxlen=1)[0].item()
-        except (LookupError, StopIteration, ElementTree.ParseError):  # an .ods or .xlsb file, which fastexcel reads too
+        except LookupError, StopIteration, ElementTree.ParseError:  # an .ods or .xlsb file, which fastexcel reads too
             return {}
     spans = defaultdict(list)
     for letters, first, last in _MERGED_DOWN.findall(after_last_row):

@@ -119,7 +119,7 @@ def pies(ax: Axes, layout: Layout, counts: NDArray[np.number], names: Sequence[s
     fill(ax, layout, "Class shares", facecolors=BLANK)
     totals = counts.sum(axis=1)
     radii = 0.47 * np.sqrt(totals / (totals.max() or 1)).clip(0.3)
-    ends = 360 * counts.cumsum(axis=1) / np.maximum(totals, 1)[:, None] - 90
+    ends = 360 * np.cumsum(counts, axis=1) / np.maximum(totals, 1)[:, None] - 90
     starts = np.column_stack([np.full(len(ends), -90), ends[:, :-1]])
     units, classes = np.nonzero(counts)
     wedges = [
