@@ -136,9 +136,35 @@ def test_a_file_that_shows_nothing_follows_files_that_agree_and_is_named(cli, ro
     assert "ambiguous" not in cli("predict out data").err
 
 
+def test_a_file_with_another_decimal_mark_does_not_borrow_the_date_order(cli, rows):
+    write("data/a.csv", rows, "us")
+    write("data/b.csv", rows.filter(pl.col("day").dt.day() <= 12), "european")
+    assert "In b.csv" in cli("fit data", fails=True).err
+
+
 def test_columns_that_are_not_read_as_values_are_never_in_doubt(cli, rows):
     write("data/a.csv", rows, "us")
     write("data/b.csv", rows, "european")
     write("data/c.csv", rows.filter(pl.col("day").dt.day() <= 12), "us")
     cli("fit data -o out --shape 4x4 --ignore day")
-    assert "ambiguous" not in cli("predict out data").err
+    rows.drop("day").write_csv("numbers.csv")
+    cli("fit numbers.csv -o numbers --shape 4x4")
+    kohonet.save(kohonet.SOM((3, 3)).fit(rows.drop("day")), "map.kohonet")
+    for model in ("out", "numbers", "map.kohonet"):
+        assert "ambiguous" not in cli(f"predict {model} data").err
+
+
+def test_dates_with_the_year_first_hold_for_a_file_of_one_day(cli, rows):
+    Path("data").mkdir()
+    rows.write_csv("data/a.csv", date_format="%y/%m/%d")
+    rows[:1].write_csv("data/b.csv", date_format="%y/%m/%d")
+    cli("fit data -o out --shape 4x4 --date-order ymd")
+    found = distances(cli("predict out data"))
+    np.testing.assert_allclose(found, kohonet.load("out/model.kohonet").place(pl.concat([rows, rows[:1]])).distances)
+
+
+def test_thousands_marks_beside_a_typed_file_are_not_taken_for_decimals(cli, rows):
+    Path("data").mkdir()
+    rows.select("weight").write_parquet("data/a.parquet")
+    Path("data/b.csv").write_text("weight\n850\n1.200\n13.475\n2.100\n3.050\n990\n4.000\n")
+    assert "b.csv does not match" in cli("fit data", fails=True).err

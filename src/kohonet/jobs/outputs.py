@@ -87,4 +87,4 @@ def _is_same_file(path: Path, other: Path) -> bool:
     """Also through a link, and for a file that is yet to be written, such as a checkpoint."""
     if path.exists():
         return path.is_file() and other.exists() and path.samefile(other)
-    return path.resolve() == other.resolve()
+    return not other.exists() and path.resolve() == other.resolve()

@@ -30,6 +30,7 @@ class SampledSource(StreamSource):
 def encoded_source(files: TableFiles, sample: Batch, on_cluster: bool, model: TableMap) -> Source:
     """The files' rows, encoded afresh in each pass. On a cluster, each file is read by a worker."""
     schema, encoder = model.schema_, model.encoder_
+    files.conventions.keep_to(schema.columns)
     source: StreamSource
     if on_cluster:
         from kohonet.training.dask_source import DaskSource  # Dask is optional

@@ -112,6 +112,7 @@ def examine(model: Any, files: TableFiles, n_clusters: str | int | None = None) 
 def predict(model: Any, files: TableFiles) -> tuple[Labeller, Iterator[pl.DataFrame]]:
     """The labelled rows in batches, which are read as they are asked for."""
     labeller = Labeller(model, files)
+    files.conventions.wanted = ("number",)  # all that a model without a schema reads
     _read_as_in_training(model, files)
     return labeller, labeller.label_all()
 
@@ -124,7 +125,7 @@ def _declared_columns(model: TableMap) -> list[Column]:
 def _read_as_in_training(model: Any, files: TableFiles) -> None:
     if isinstance(model, TableMap):
         model.schema_ = model.schema_.preferring(**files.spellings)
-        files.conventions.declared = model.schema_.columns
+        files.conventions.keep_to(model.schema_.columns)
         if find_format(files.paths[0]) == "fcs":
             files.options = model.fcs_options_ | files.options
         files.options = {name: value for name, value in files.options.items() if name != "arcsinh" or value}

@@ -35,7 +35,9 @@ class Conventions:
     chosen : dict
         The user's choice for each kind of column: "number" and "date".
     declared : list of Column
-        What a model or the user says of some columns. The kinds of the others are guessed.
+        What a model or the user says of some columns.
+    wanted : tuple of str
+        The kinds of column to look for among the others.
     notes : list of str
         On the files whose own cells did not settle a spelling.
     """
@@ -43,11 +45,16 @@ class Conventions:
     names: Sequence[str]
     chosen: dict[str, str | None]
     declared: Sequence[Column] = ()
+    wanted: tuple[str, ...] = tuple(REMEDIES)
     notes: list[str] = field(default_factory=list)
     _columns: dict[str, Column] = field(default_factory=dict)  # those whose text spells numbers or dates
     _settled: dict[str, dict[int, str | None]] | None = None  # by column and file, from all the rows
     _seen: set[str] = field(default_factory=set)
     _converted: set[str] = field(default_factory=set)
+
+    def keep_to(self, columns: Sequence[Column]) -> None:
+        """From now on, look at a model's columns alone."""
+        self.declared, self.wanted = columns, ()
 
     def read(
         self, cells: pl.DataFrame, files: NDArray[np.uint32], whole_table: Pieces | None = None
@@ -100,7 +107,13 @@ class Conventions:
                 clues[name][file] = Clue(*(first or second for first, second in zip(before, clue, strict=True)))
                 if clue.shown or clue.doubtful:
                     marks[name][file] += with_signs(self._columns[name], piece[name], clue.doubtful).signs
-        self._settled = {name: self._settle(column, clues[name], marks[name]) for name, column in self._columns.items()}
+        styles = {
+            (self._columns[name].kind, clue.common) for name in clues for clue in clues[name].values() if clue.common
+        }
+        are_alike = len(styles) == len(dict(styles))
+        self._settled = {
+            name: self._settle(column, clues[name], marks[name], are_alike) for name, column in self._columns.items()
+        }
 
     def of_file(self, file: int) -> Conventions:
         """What a survey has settled for one file, as for a table of that file alone."""
@@ -114,13 +127,15 @@ class Conventions:
         for name in texts:
             if name in declared:
                 column = replace(declared[name], name=name)
-            elif len(present := cells[name].drop_nulls()) and (present != present[0]).any():
+            elif self.wanted and len(present := cells[name].drop_nulls()) and (present != present[0]).any():
                 kind = text_kind(present)
-                column = Column(name, kind, "trained") if kind in REMEDIES else Column(name, "text")
+                column = Column(name, kind, "trained") if kind in self.wanted else Column(name, "text")
             else:
-                continue  # empty or constant so far
+                continue  # not wanted, or empty or constant so far
             self._seen.add(name)
-            if column.kind in REMEDIES and column.role != "carried":
+            # No cell can show that its year comes first, so one file's cells must not overrule that.
+            year_first = column.kind == "date" and "ymd" in (self.chosen["date"], column.date_order)
+            if column.kind in REMEDIES and column.role != "carried" and not year_first:
                 self._columns[name], self._settled = column, None
 
     def _find(self, cells: pl.DataFrame) -> dict[str, Clue]:
@@ -130,8 +145,13 @@ class Conventions:
             clues |= dict(zip((column.name for column, _ in pairs), find_clues(kind, pairs), strict=True))
         return clues
 
-    def _settle(self, column: Column, clues: dict[int, Clue], marks: dict[int, str]) -> dict[int, str | None]:
-        """A column's spelling in each file that has `marks` in it: as the file shows, or else as the others do."""
+    def _settle(
+        self, column: Column, clues: dict[int, Clue], marks: dict[int, str], are_alike: bool
+    ) -> dict[int, str | None]:
+        """A column's spelling in each file that has `marks` in it: as the file shows, or else as the others do.
+
+        Files that differ in one spelling may differ in any, so they speak for each other only if they `are_alike`.
+        """
         if len(self.names) == 1:  # the schema's own rules do the rest
             return {file: clues[file].shown for file in marks}
         chosen, own = self.chosen[column.kind], {file: clues[file].usual or clues[file].common for file in marks}
@@ -144,7 +164,7 @@ class Conventions:
         guessed: dict[str, str] = {}
         for file, spelling in spellings.items():
             if spelling is None and (cell := clues[file].doubtful):
-                spellings[file] = _vouched_for(column, cell, self.names[file], witnesses)
+                spellings[file] = _vouched_for(column, cell, self.names[file], witnesses if are_alike else set())
                 guessed |= {} if recorded and spellings[file] == recorded else {self.names[file]: cell}
         if guessed:
             self.notes.append(
@@ -161,7 +181,7 @@ def _vouched_for(column: Column, cell: str, file: str, witnesses: set[tuple[str 
     spellings = {spelling for spelling, marks in witnesses if spelling and mark in marks}
     if len(spellings) == 1:
         return spellings.pop()
-    if not spellings and mark and all(mark in marks for _, marks in witnesses):
+    if witnesses and not spellings and mark and all(mark in marks for _, marks in witnesses):
         return None  # the files are alike, and the schema's guess holds for them all
     raise DataError(
         f"In {file}, {cell!r} in column {column.name!r} is ambiguous: no cell of that file shows how to read it, and "

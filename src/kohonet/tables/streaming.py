@@ -12,6 +12,7 @@ import polars as pl
 from kohonet.errors import DataError
 from kohonet.tables.cells import Cells, ReadOptions
 from kohonet.tables.formats.arrays import scan_parquet
+from kohonet.tables.numerals import find_marks, sets_off_thousands
 from kohonet.tables.reading import SUFFIXES, find_format, naming, read_batches, suffix_of
 from kohonet.tables.words import match_names, quoted
 
@@ -109,6 +110,8 @@ def _conform(batch: Cells, first: Cells) -> pl.DataFrame:
 
 
 def _cast_without_loss(cells: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    if cells.dtype == pl.String != dtype and find_marks(cells).doubtful and sets_off_thousands(cells, "."):
+        return None  # a cast would take 1.200 for 1.2
     try:
         converted = cells.cast(dtype)
         is_exact = dtype == pl.String or cells.dtype == pl.String or converted.cast(cells.dtype).equals(cells)
