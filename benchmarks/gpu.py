@@ -1,25 +1,26 @@
 """Fits on a GPU, beside fastersom on the same GPU and beside our own CPU path. Rows start in main memory for all.
 
-Usage: python -m benchmarks.gpu [--device cuda] [WORKLOAD]...
+Usage: pip install fastersom; python -m benchmarks.gpu [--device cuda] [WORKLOAD]...
 """
 
 import argparse
-import json
-import subprocess
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from importlib.metadata import version
 
 import numpy as np
 
-from benchmarks.harness import ROOT, best_time, machine, peer_python, publish, table
+from benchmarks.harness import best_time, machine, publish, table
 from benchmarks.quality import is_equal_quality, map_errors
 from benchmarks.workloads import WORKLOADS, cells
 from kohonet import SOM
 from kohonet.errors import KohonetError
 from kohonet.training.devices import TORCH_CPU, check_device
 
-ALL = WORKLOADS | {"huge": (partial(cells, 5_000_000, 60), (200, 200))}
+ALL = WORKLOADS | {
+    "medium": (partial(cells, 480_000, 34), (30, 30)),  # the sizes for which fastersom publishes times
+    "large": (partial(cells, 480_000, 34), (100, 100)),
+    "huge": (partial(cells, 5_000_000, 60), (200, 200)),
+}
 FINAL_SIGMAS = (0.5, 0.6, 0.7)
 SCORED_ROWS = 20_000
 HEADER = [
@@ -42,13 +43,13 @@ def quality(X, prototypes, shape):
     return map_errors(X[:: max(len(X) // SCORED_ROWS, 1)], prototypes, shape)
 
 
-def run_peer(python, device, X, shape):
-    with TemporaryDirectory() as folder:
-        rows, result = Path(folder, "rows.npy"), Path(folder, "result.npy")
-        np.save(rows, X)
-        command = [python, "-m", "benchmarks.gpu_peer", device.removeprefix("torch:"), rows, *map(str, shape), result]
-        report = json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
-        return report, quality(X, np.load(result), shape)
+def time_peer(X, shape, device):
+    import fastersom
+
+    som = fastersom.SOM(*shape, n_epochs=10, sigma_final=0.5, random_state=0, device=device.removeprefix("torch:"))
+    som.fit(X)  # compiles its kernels
+    seconds = best_time(lambda: np.asarray(som.fit(X).weights_), 3, patience=5)
+    return seconds, quality(X, som.weights_.reshape(-1, X.shape[1]), shape)
 
 
 def time_fit(X, shape, **settings):
@@ -57,10 +58,10 @@ def time_fit(X, shape, **settings):
     return best_time(partial(som.fit, X), 3, patience=5), som
 
 
-def measure(name, device, python):
+def measure(name, device):
     make, shape = ALL[name]
     X = np.ascontiguousarray(make(), np.float32)
-    peer, theirs = run_peer(python, device, X, shape)
+    peer, theirs = time_peer(X, shape, device)
     full, _ = time_fit(X, shape, device=device, epochs=10, subsample=None)
     for sigma in FINAL_SIGMAS:
         default, som = time_fit(X, shape, device=device, sigma=("auto", sigma))
@@ -68,9 +69,9 @@ def measure(name, device, python):
         if equal := is_equal_quality(ours, theirs):
             break
     on_cpu, _ = time_fit(X, shape, sigma=("auto", sigma))
-    times = [text for each in (full, default) for text in (f"{each:.3g}", f"{peer['seconds'] / each:.2g}x")]
+    times = [text for each in (full, default) for text in (f"{each:.3g}", f"{peer / each:.2g}x")]
     errors = [f"{our:.4g} / {their:.4g}" for our, their in zip(ours, theirs, strict=True)]
-    return [name, f"{peer['seconds']:.3g}", *times, sigma, *errors, "yes" if equal else "no", f"{on_cpu:.3g}"], peer
+    return [name, f"{peer:.3g}", *times, sigma, *errors, "yes" if equal else "no", f"{on_cpu:.3g}"]
 
 
 def main():
@@ -85,12 +86,11 @@ def main():
 
     import torch
 
-    python = peer_python("gpu", ["fastersom", f"torch=={torch.__version__.partition('+')[0]}"])
-    rows, peers = zip(*(measure(name, device, python) for name in options.workloads), strict=True)
+    rows = [measure(name, device) for name in options.workloads]
     if not device.startswith("cuda"):
         print(table(HEADER, rows))
         return
-    setting = f"{torch.cuda.get_device_name(device)}, PyTorch {torch.__version__}, fastersom {peers[0]['version']}"
+    setting = f"{torch.cuda.get_device_name(device)}, PyTorch {torch.__version__}, fastersom {version('fastersom')}"
     publish("gpu.md", "gpu", f"{table(HEADER, rows)}\n\n{setting}. {machine()}")
 
 

@@ -84,7 +84,7 @@ def lvq():
 def glvq():
     X, X_test, y, y_test = train_test_split(*load_digits(return_X_y=True), test_size=0.3, random_state=0)
     X, X_test = map(StandardScaler().fit(X).transform, (X, X_test))
-    python = peer_python("sklvq", ["sklvq==0.1.2", "scikit-learn==1.5.2"])
+    python = peer_python("sklvq", ["sklvq==0.1.2"])
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "digits.npz"), X=X, y=y, X_test=X_test, y_test=y_test)
         peer = json.loads(subprocess.check_output([python, PEERS / "glvq.py"], cwd=folder))
