@@ -1,8 +1,12 @@
 """The errors and warnings that kohonet raises on purpose. Each message names the cause and the remedy."""
 
+import contextlib
 import os
 import warnings
 from pathlib import Path
+
+# A context manager that decorates a method puts a frame of contextlib between it and its caller.
+_OWN_FRAMES = (f"{Path(__file__).parent}{os.sep}", str(Path(contextlib.__file__).with_suffix("")))
 
 
 class KohonetError(Exception):
@@ -31,4 +35,4 @@ class KohonetWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Give a KohonetWarning from the line of the user's program that called kohonet."""
-    warnings.warn(message, KohonetWarning, skip_file_prefixes=(f"{Path(__file__).parent}{os.sep}",))
+    warnings.warn(message, KohonetWarning, skip_file_prefixes=_OWN_FRAMES)

@@ -259,3 +259,9 @@ def test_verbose_shows_a_bar_on_standard_error(capsys, rng):
     printed = capsys.readouterr()
     assert "100%" in printed.err
     assert printed.out == ""
+
+
+def test_a_warning_from_fit_points_at_its_caller(rng):
+    with pytest.warns(KohonetWarning, match="collapsed") as caught:
+        SOM((3, 3), sigma=1e9, epochs=2).fit(rng.normal(size=(50, 2)))
+    assert caught[0].filename == __file__
