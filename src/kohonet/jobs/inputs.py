@@ -85,6 +85,7 @@ class TableFiles:
         self.lengths = [0] * len(paths)
         self.notes: dict[str, None] = {}
         self.carried: tuple[str, ...] = ()
+        self._numbers = {path: number for number, path in enumerate(paths)}
         self._n_pieces: int | None = None
 
     @classmethod
@@ -118,8 +119,9 @@ class TableFiles:
 
     def read(self, seed: int = 0) -> Batch:
         """All the rows or, if they are streamed, a sample in their order. Either way, every file is read."""
-        pieces = self._pieces("Reading" if self.streamed else None)
-        return self._read_by_file(_sample(ahead(_evened(pieces)), seed) if self.streamed else Batch.joined(pieces))
+        if self.streamed:
+            return self._read_by_file(_sample(ahead(_evened(self._pieces("Reading"))), seed))
+        return self._read_by_file(Batch.joined(self._pieces()))
 
     def batches(self, activity: str | None = None, n_features: int = 0) -> Iterator[Batch]:
         """One pass over rows that will be encoded `n_features` wide. With an `activity`, it shows its progress."""
@@ -150,9 +152,8 @@ class TableFiles:
 
     def _all_cells(self) -> Iterator[tuple[int, pl.DataFrame]]:
         """A pass that can run beside another, and reads nothing until it is asked."""
-        numbers = {path: number for number, path in enumerate(self.paths)}
         for piece in stream_cells(self.paths, BATCH_CELLS, **self.options):
-            yield numbers[piece.source], piece.frame
+            yield self._numbers[piece.source], piece.frame
 
     def _pieces(self, activity: str | None = None) -> Iterator[Batch]:
         pieces: Iterable[Cells]
@@ -160,12 +161,11 @@ class TableFiles:
             pieces = [read_cells(self.paths[0], **self.options)]
         else:
             pieces = stream_cells(self.paths, BATCH_CELLS, **self.options)
-        numbers, lengths = {path: number for number, path in enumerate(self.paths)}, [0] * len(self.paths)
-        n_pieces = 0
+        lengths, n_pieces = [0] * len(self.paths), 0
         for piece in with_progress(pieces, self._n_pieces, None if activity else False, activity or ""):
             self.notes |= dict.fromkeys(piece.notes)
             self.carried = piece.carried
-            number, height = numbers[piece.source], piece.frame.height
+            number, height = self._numbers[piece.source], piece.frame.height
             yield Batch(piece.frame, np.full(height, number, np.uint32), lengths[number] + np.arange(height))
             lengths[number] += height
             n_pieces += 1

@@ -40,8 +40,10 @@ def find_files(pattern: str | os.PathLike[str]) -> list[Path]:
 
 def covers(pattern: str | os.PathLike[str], path: Path) -> bool:
     """Whether a path lies in the folder, or would match the glob. A pattern that names one file covers nothing."""
-    place, path = Path(pattern).expanduser().resolve(), path.resolve()
-    return path.is_relative_to(place) if place.is_dir() else not place.exists() and path.full_match(place)
+    place = Path(pattern).expanduser()
+    if place.is_dir():
+        return path.resolve().is_relative_to(place.resolve())
+    return not place.exists() and path.resolve().full_match(place.resolve())
 
 
 def estimate_cells(paths: Sequence[Path]) -> int:
